@@ -1,0 +1,3 @@
+from topolabel.cli import main
+
+main()

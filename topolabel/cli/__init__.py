@@ -1,0 +1,66 @@
+"""The `topolabel` command. Each command imports what it needs when it runs, so that start-up stays short."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from topolabel import __version__
+from topolabel.errors import TopolabelError
+
+# Name -> the line that `--help` shows. Each is a module here with a `command`.
+COMMANDS = {
+    "demo": "Run the main job on an example cluster, with no set-up.",
+    "discover": "Print or save a snapshot of the cluster.",
+    "show": "Show racks, partitions and findings.",
+    "generate": "Write a scheduler's config.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"topolabel.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TopolabelError as error:
+            from topolabel.cli import output
+
+            output.error(str(error))
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            click.echo("\ninterrupted", err=True)
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # Python would otherwise complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(128 + signal.SIGPIPE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="topolabel")
+def cli() -> None:
+    """Find a GPU cluster's NVLink partitions and switches, and tell its scheduler.
+
+    \b
+    Example:
+      topolabel generate slurm --from ibnetdiscover.txt --from nvidia-smi.txt
+    """
+
+
+def main() -> None:
+    cli(prog_name="topolabel")

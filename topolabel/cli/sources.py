@@ -1,0 +1,103 @@
+"""The SOURCES options, which every command shares."""
+
+import functools
+import gc
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from topolabel import hostlist
+from topolabel.cli import output
+from topolabel.errors import InputError
+from topolabel.fabric.graph import FabricChoice
+from topolabel.merge import MergeOptions
+from topolabel.merge.claims import RepairClique
+from topolabel.model import Snapshot
+from topolabel.operations import discover
+from topolabel.operations.discover import Sources
+from topolabel.providers import LIVE
+
+Command = Callable[..., Any]
+
+_OPTIONS = (
+    ("--from", "FILE", "A saved output, recognised by content. Also -, a directory, or HOST=FILE."),
+    ("--provider", "NAME", f"A live source: {', '.join(LIVE)}."),
+    ("--param", "KEY=VALUE", "A provider's parameter."),
+    ("--nodes", "HOSTLIST", "Only these nodes, spelled as the scheduler spells them."),
+    ("--repair-clique", "[UUID.]ID", "The out-for-repair partition, in one rack or in all."),
+    ("--ib-switches", "REGEX", "Count hosts only on InfiniBand switches whose name matches."),
+    ("--ib-exclude-switches", "REGEX", "Leave out InfiniBand switches whose name matches."),
+    ("--ib-adapters", "REGEX", "Count only adapters whose name matches, such as 'mlx5_[0-3]$'."),
+    ("--guid-map", "FILE", "Lines of `GUID host`, for adapters that name no host."),
+)
+
+strict_option = click.option("--strict", is_flag=True, help="On any warning, write nothing and exit 1.")
+
+
+def source_options(command: Command) -> Command:
+    """Adds the options, all of which repeat, and passes them on as `sources`."""
+
+    @functools.wraps(command)
+    def with_sources(**arguments: Any) -> Any:
+        given = {flag: arguments.pop(_identifier(flag)) for flag, _, _ in _OPTIONS}
+        return command(sources=_sources(given), **arguments)
+
+    for flag, metavar, text in reversed(_OPTIONS):
+        click.option(flag, _identifier(flag), metavar=metavar, multiple=True, help=text)(with_sources)
+    return with_sources
+
+
+def _identifier(flag: str) -> str:
+    return "source" + flag[1:].replace("-", "_")
+
+
+def _sources(given: dict[str, Sequence[str]]) -> Sources:
+    nodes = hostlist.expand(",".join(given["--nodes"])) if given["--nodes"] else None
+    if nodes == []:
+        raise InputError("--nodes names no node")
+    choice = FabricChoice(
+        *(_pattern(flag, given[flag]) for flag in ("--ib-switches", "--ib-exclude-switches", "--ib-adapters"))
+    )
+    return Sources(
+        files=given["--from"],
+        providers=given["--provider"],
+        params=pairs("--param", given["--param"]),
+        guid_maps=given["--guid-map"],
+        merging=MergeOptions(
+            nodes and hostlist.ordered(nodes), [*map(RepairClique.parse, given["--repair-clique"])], choice
+        ),
+    )
+
+
+def _pattern(flag: str, patterns: Sequence[str]) -> re.Pattern[str] | None:
+    try:
+        return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
+    except re.error as error:
+        raise InputError(f"{flag}: not a regular expression: {error}") from None
+
+
+def pairs(flag: str, items: Sequence[str]) -> dict[str, str]:
+    """A repeated key gathers its values into a list, as commas do."""
+    values: dict[str, str] = {}
+    for item in items:
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            raise InputError(f"{flag} takes KEY=VALUE")
+        values[key] = f"{values[key]},{value}" if key in values else value
+    return values
+
+
+def snapshot_of(sources: Sources) -> Snapshot:
+    """For commands that run once and exit."""
+    # A large cluster is millions of objects and no cycles; searching them for garbage only takes time.
+    gc.disable()
+    click.get_current_context().call_on_close(_resume_collection)
+    with output.progress(bool(sources.providers)) as progress:
+        return discover.discover(sources, progress)
+
+
+def _resume_collection() -> None:
+    gc.freeze()
+    gc.enable()

@@ -1,0 +1,1 @@
+"""The outside world, with its timeouts and retries written once."""

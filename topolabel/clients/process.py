@@ -1,0 +1,71 @@
+"""Child processes that cannot hang their parent."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+# Administrators' tools, which are often off an ordinary user's PATH.
+_SYSTEM_PATH = "/usr/sbin:/sbin:/usr/local/sbin"
+
+
+class Result(NamedTuple):
+    status: int | None  # None when it never started or never finished; `stderr` then says which
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def problem(self) -> str:
+        said = " ".join((self.stderr.strip() or self.stdout.strip()).split())[:300]
+        return said or f"exit status {self.status}"
+
+
+def timed_out(timeout: float) -> Result:
+    return Result(None, stderr=f"no answer within {timeout:g} s")
+
+
+def find(program: str) -> str | None:
+    return shutil.which(program) or shutil.which(program, path=_SYSTEM_PATH)
+
+
+def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Result:
+    program = find(command[0])
+    if not program:
+        return Result(None, stderr=f"{command[0]} is not installed or not on the PATH")
+    try:
+        child = subprocess.Popen(
+            [program, *command[1:]],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **env} if env else None,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return Result(None, stderr=f"cannot run {command[0]}: {error.strerror}")
+    try:
+        stdout, stderr = child.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return timed_out(timeout)
+    finally:
+        if child.returncode is None:
+            _abandon(child)
+    return Result(child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+
+def _abandon(child: subprocess.Popen[bytes]) -> None:
+    """A process stuck in a GPU driver ignores even SIGKILL, so it is not waited for."""
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):  # srun releases its allocation only on the first
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal_number)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(0.3)
+    for pipe in filter(None, (child.stdout, child.stderr)):
+        pipe.close()

@@ -1,0 +1,47 @@
+"""Slurm's own commands."""
+
+import re
+
+from topolabel import hostlist
+from topolabel.clients import process
+from topolabel.clients.process import Result
+from topolabel.errors import InputError, SourceError
+
+_TIMEOUT = 60
+_RECONFIGURE_TIMEOUT = 300
+
+
+def version() -> tuple[int, int] | None:
+    match = re.search(r"([0-9]{2})\.([0-9]{2})", process.run(["scontrol", "--version"], 10).stdout)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def _output(*command: str) -> str:
+    result = process.run(command, _TIMEOUT)
+    if not result.ok:
+        raise SourceError(f"`{' '.join(command)}` failed: {result.problem}")
+    return result.stdout
+
+
+def node_names() -> list[str]:
+    if process.find("sinfo"):
+        names = hostlist.expand(_output("sinfo", "--all", "-h", "-N", "-o", "%N"))
+    elif process.find("scontrol"):
+        names = re.findall(r"^NodeName=(\S+)", show_nodes(), re.MULTILINE)
+    else:
+        raise InputError("no node list: give --nodes, or run this where Slurm's sinfo is on the PATH")
+    if not names:
+        raise SourceError("Slurm lists no nodes; give --nodes")
+    return hostlist.ordered(names)
+
+
+def show_nodes() -> str:
+    return _output("scontrol", "show", "nodes")
+
+
+def show_topology(name: str | None = None) -> str:
+    return _output("scontrol", "show", "topology", *filter(None, [name]))
+
+
+def reconfigure() -> Result:
+    return process.run(["scontrol", "reconfigure"], _RECONFIGURE_TIMEOUT)

@@ -1,0 +1,108 @@
+"""A saved file as clean text, however it was saved."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from topolabel.errors import InputError
+
+MAX_BYTES = 2 * 1024**3
+MAX_GZIP_RATIO = 500  # deflate peaks near 1,030; nvidia-smi from a whole cluster reaches about 200
+GZIP_MAGIC = b"\x1f\x8b"
+_ALWAYS_ALLOWED = 64 * 1024**2
+_CHUNK = 16 * 1024**2
+
+TERMINAL_CODES = r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>])"
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    name: str
+    text: str
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def error(self, cause: str, offset: int | None = None) -> InputError:
+        return InputError(cause, self.name, None if offset is None else self.line_at(offset))
+
+
+def load(path: str) -> Document:
+    """Reads a file, or standard input for `-`."""
+    name = "standard input" if path == "-" else path
+    try:
+        if path == "-":
+            return Document(name, decode(_unzip(_read_stream(sys.stdin.buffer, MAX_BYTES), name)))
+        file = Path(path)
+        if file.is_file() and file.stat().st_size <= MAX_BYTES:
+            return Document(name, decode(_unzip(file.read_bytes(), name)))
+        if file.is_file():
+            raise OverflowError
+        with file.open("rb") as stream:
+            return Document(name, decode(_unzip(_read_stream(stream, MAX_BYTES), name)))
+    except OverflowError:
+        raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB", name) from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", name) from None
+
+
+def _read_stream(stream: io.BufferedIOBase | BinaryIO, limit: int) -> bytes:
+    collected = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        collected.write(chunk)
+        if collected.tell() > limit:
+            raise OverflowError
+    return collected.getvalue()
+
+
+def unzipped_limit(zipped_size: int) -> int:
+    return max(_ALWAYS_ALLOWED, MAX_GZIP_RATIO * zipped_size)
+
+
+def _unzip(data: bytes, name: str) -> bytes:
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    try:
+        return _read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), min(MAX_BYTES, unzipped_limit(len(data))))
+    except OverflowError:
+        raise InputError(
+            f"unzips to over {MAX_GZIP_RATIO} times its size, or over {MAX_BYTES >> 30} GiB; if it is "
+            "genuine, unzip it first",
+            name,
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the gzip data is cut short or damaged ({error})", name) from None
+
+
+def encoding_of(head: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if head.startswith(mark):
+            return encoding
+    sample = head[:512]
+    even, odd = sample[::2].count(0), sample[1::2].count(0)
+    if 3 * abs(odd - even) > len(sample) > 3:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    text = data.decode(encoding_of(data), "replace")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = re.sub(TERMINAL_CODES, "", text)
+    if not text.isascii():
+        text = text.replace("\ufeff", "").replace("\u200b", "").replace("\xa0", " ")
+    return text

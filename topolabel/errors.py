@@ -1,0 +1,26 @@
+"""The failures an operator can act on. Each carries its exit status."""
+
+
+class TopolabelError(Exception):
+    exit_code = 3
+
+
+class InputError(TopolabelError):
+    """Bad usage or bad input."""
+
+    exit_code = 2
+
+    def __init__(self, cause: str, file: str | None = None, line: int | None = None) -> None:
+        place = f"{file}:{line}" if file and line else file
+        super().__init__(f"{place}: {cause}" if place else cause)
+        self.cause = cause
+        self.file = file
+        self.line = line
+
+
+class SourceError(TopolabelError):
+    """A source could not be read."""
+
+
+class WriteError(TopolabelError):
+    """A write failed or a guard stopped it; the earlier state is kept."""

@@ -1,0 +1,1 @@
+"""Outputs: pure functions from a snapshot to text or to a plan."""

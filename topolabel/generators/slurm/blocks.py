@@ -1,0 +1,112 @@
+"""The block topology: one block for each NVLink partition."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from topolabel import hostlist
+from topolabel.errors import InputError
+from topolabel.generators.slurm import block_order, sizes
+from topolabel.generators.slurm.topology import Block, Topology, drain_command
+from topolabel.hostlist import brief
+from topolabel.model import Finding, Node, warning
+
+_FITTED_SHORTFALL = 2  # trays that a partition may lack and still lower the base on an old Slurm
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    sizes: Sequence[int] | None = None
+    short_blocks_load: bool = True
+    version_known: bool = True
+
+
+def build(places: Mapping[str, str], nodes: Mapping[str, Node], policy: Policy, findings: list[Finding]) -> Topology:
+    """`places` is each node's block."""
+    members: dict[str, list[str]] = {}
+    for node, name in places.items():
+        members.setdefault(name, []).append(node)
+    blocks = [Block(name, tuple(own)) for name, own in members.items()]
+    base = policy.sizes[0] if policy.sizes else max(len(block.nodes) for block in blocks)
+    if not policy.short_blocks_load:
+        blocks, base = _without_short_blocks(blocks, base, bool(policy.sizes), findings)
+    paths = {block.name: _path(block, nodes) for block in blocks}
+    blocks = block_order.by_distance(blocks, paths)
+    if policy.sizes:
+        chosen = list(policy.sizes)
+        findings += _cost_of_a_small_base(blocks, base)
+    else:
+        # Padding stops an older Slurm, so it is used only where the version is known to allow it.
+        may_pad = policy.short_blocks_load and policy.version_known
+        blocks, chosen = block_order.with_network_levels(blocks, paths, base, may_pad)
+    findings += refused_job_sizes(blocks, chosen)
+    if not policy.version_known and (short := [block for block in blocks if len(block.nodes) < base]):
+        findings.append(
+            warning(
+                "needs-slurm-25.05",
+                f"{len(short)} blocks are smaller than the base size of {base}, which stops Slurm 24.11 and "
+                "older from starting. No scontrol is on the PATH to ask; give --slurm-version.",
+                (node for block in short for node in block.nodes),
+            )
+        )
+    return Topology("block", blocks=tuple(blocks), sizes=tuple(chosen))
+
+
+def _path(block: Block, nodes: Mapping[str, Node]) -> block_order.Path:
+    paths = [path for name in block.nodes if name in nodes and (path := nodes[name].switches)]
+    if len(set(paths)) > 1:
+        return min(Counter(paths).items(), key=lambda item: (-item[1], item[0]))[0][::-1]
+    return paths[0][::-1] if paths else ()
+
+
+def _without_short_blocks(
+    blocks: list[Block], base: int, base_is_given: bool, findings: list[Finding]
+) -> tuple[list[Block], int]:
+    design = base
+    if not base_is_given:
+        base = min(len(block.nodes) for block in blocks if len(block.nodes) >= design - _FITTED_SHORTFALL)
+    kept = [block for block in blocks if len(block.nodes) >= base]
+    if not kept:
+        raise InputError(f"--block-sizes: no block has {base} nodes, and Slurm 24.11 and older refuse a short block")
+    if base < design:
+        findings.append(
+            warning(
+                "base-size-lowered",
+                f"The base size is {base}, not {design}, because Slurm 24.11 and older refuse a short block. "
+                f"A job of more than {base} nodes may now be split across partitions even though one could hold it. "
+                "Slurm 25.05 and later need no such change.",
+                (node for block in kept if len(block.nodes) < design for node in block.nodes),
+            )
+        )
+    if left_out := [node for block in blocks if len(block.nodes) < base for node in block.nodes]:
+        findings.append(
+            warning(
+                "block-left-out",
+                f"{brief(left_out)}: in no block, because Slurm 24.11 and older refuse one of under {base} nodes. "
+                "Slurm can still give them jobs, with no regard to NVLink. Put them in a Slurm partition of "
+                f"their own, or drain them: {drain_command(left_out, 'short-block')}",
+                left_out,
+            )
+        )
+    return kept, base
+
+
+def _cost_of_a_small_base(blocks: Sequence[Block], base: int) -> Iterator[Finding]:
+    largest = max(len(block.nodes) for block in blocks)
+    if base < largest:
+        yield warning(
+            "base-size-lowered",
+            f"The base size is {base} but blocks have up to {largest} nodes, so Slurm may split a job of more "
+            f"than {base} nodes across blocks even though one could hold it.",
+        )
+
+
+def refused_job_sizes(blocks: Sequence[Block], block_sizes: Sequence[int]) -> Iterator[Finding]:
+    if spans := sizes.refused([len(block.nodes) for block in blocks], block_sizes):
+        short = hostlist.ordered(node for block in blocks if len(block.nodes) < block_sizes[0] for node in block.nodes)
+        yield warning(
+            "job-sizes-refused",
+            f"Even on an idle cluster, Slurm will refuse jobs of {sizes.describe(spans)} nodes, because it counts "
+            f"every block as a full {block_sizes[0]} nodes. Such jobs need a smaller --segment.",
+            short,
+        )

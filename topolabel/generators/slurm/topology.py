@@ -1,0 +1,81 @@
+"""What a Slurm topology file says, in either format."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from topolabel import hostlist
+from topolabel.errors import InputError
+
+Version = tuple[int, int]
+Plugin = Literal["block", "tree"]
+# The release that brought short and empty blocks, and topology.yaml.
+SHORT_BLOCKS: Version = (25, 5)
+MAX_SWITCH_NAME = 64
+MAX_BLOCK_NAME = 2000
+
+
+class Block(NamedTuple):
+    name: str
+    nodes: tuple[str, ...]
+
+
+class TreeSwitch(NamedTuple):
+    name: str
+    nodes: tuple[str, ...] = ()
+    children: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Topology:
+    kind: str  # block, tree or flat; a file written by others may hold more
+    name: str = "default"
+    blocks: tuple[Block, ...] = ()
+    sizes: tuple[int, ...] = ()
+    switches: tuple[TreeSwitch, ...] = ()
+
+    def places(self) -> dict[str, str]:
+        """Each node's block or leaf."""
+        units: Sequence[Block | TreeSwitch] = self.blocks or self.switches
+        return {node: unit.name for unit in units for node in unit.nodes}
+
+    def paths(self) -> dict[str, tuple[str, ...]]:
+        """Each node's switches, nearest first."""
+        parents = {child: switch.name for switch in self.switches for child in switch.children}
+        paths: dict[str, tuple[str, ...]] = {}
+        for switch in self.switches:
+            path = [switch.name]
+            while switch.nodes and (parent := parents.get(path[-1])) and parent not in path:
+                path.append(parent)
+            paths.update(dict.fromkeys(switch.nodes, tuple(path)))
+        return paths
+
+
+def of_kind(topologies: Sequence[Topology], kind: str) -> Topology:
+    """The first of that kind, or an empty one."""
+    return next((topology for topology in topologies if topology.kind == kind), Topology(kind))
+
+
+def legal_name(name: str, limit: int) -> str:
+    """The name itself if Slurm can take it; else a readable part and a hash, so that no two collide."""
+    if len(name) <= limit and re.fullmatch(r"[A-Za-z0-9_.-]+", name) and not re.search(r"[0-9]{20}$", name):
+        return name
+    return with_hash(name, name)
+
+
+def with_hash(name: str, identity: str) -> str:
+    digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:12]
+    return f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)[: MAX_SWITCH_NAME - 14]}-x{digest}"
+
+
+def drain_command(nodes: Sequence[str], why: str) -> str:
+    return f"scontrol update NodeName={hostlist.fold(nodes)} State=DRAIN Reason=topolabel-{why}"
+
+
+def parse_version(text: str) -> Version:
+    match = re.fullmatch(r"(?:slurm\S* |v)?([0-9]{2})\.([0-9]{1,2})(?:\.\S*)?", text.strip())
+    if not match:
+        raise InputError(f"--slurm-version takes a release such as 24.11, not {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,108 @@
+"""Slurm host lists. No library both folds and expands them the way Slurm does."""
+
+import re
+from collections.abc import Iterable
+from itertools import product
+from math import prod
+
+from topolabel.errors import InputError
+
+MAX_HOSTS = 1_000_000
+MAX_LENGTH = 100 * MAX_HOSTS
+DIGITS = "0123456789"
+_MAX_DIGITS = 18  # longer numbers overflow in Slurm
+
+_ITEM = re.compile(r"(?:[^,\s\[\]]+|\[[^\[\]]*\])+")
+_BRACKET = re.compile(r"\[([^\[\]]*)\]")
+_RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+_NUMBER = re.compile(r"([0-9]+)")
+_HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+
+
+def is_host_name(name: str) -> bool:
+    """Whether the name is safe in a config file and on a command line."""
+    return _HOST.fullmatch(name) is not None
+
+
+def natural_key(name: str) -> tuple[str, str]:
+    """Orders leaf2 before leaf10."""
+    parts = _NUMBER.split(name)
+    parts[1::2] = [number.zfill(20) for number in parts[1::2]]
+    return "".join(parts), name
+
+
+def trailing_number_key(name: str) -> tuple[str, int, str]:
+    """A cheaper order for host names: by stem, then by the number at the end."""
+    return name.rstrip(DIGITS), len(name), name
+
+
+def ordered(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=trailing_number_key)
+
+
+def fold(names: Iterable[str]) -> str:
+    """`n1,n2,n3` as `n[1-3]`. Only the trailing number is folded, and padding is kept apart."""
+    items: list[str] = []
+    numbers_by_stem: dict[str, list[str]] = {}
+    for name in set(names):
+        stem = name.rstrip(DIGITS)
+        if stem and 0 < len(name) - len(stem) <= _MAX_DIGITS:
+            numbers_by_stem.setdefault(stem, []).append(name[len(stem) :])
+        else:
+            items.append(name)
+    for stem, numbers in numbers_by_stem.items():
+        items.append(stem + numbers[0] if len(numbers) == 1 else f"{stem}[{_ranges(numbers)}]")
+    return ",".join(sorted(items))
+
+
+def _ranges(numbers: list[str]) -> str:
+    numbers.sort()
+    numbers.sort(key=len)
+    runs: list[list[str]] = []
+    following = None
+    for number in numbers:
+        if number == following:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+        # The lower bound sets the width of a whole range.
+        following = str(int(number) + 1).zfill(len(runs[-1][0]))
+    return ",".join(first if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def brief(names: Iterable[str], limit: int = 160) -> str:
+    """A host list for a message: cut short, with a count, when it is long."""
+    unique = set(names)
+    folded = fold(unique)
+    if len(folded) <= limit:
+        return folded
+    return f"{fold(ordered(unique)[:5])} and {len(unique) - 5} more" if len(unique) > 5 else folded
+
+
+def expand(text: str) -> list[str]:
+    """The hosts of a list, in order, repeats included."""
+    if re.search(r"[\[\]]", _BRACKET.sub("", text)):
+        raise InputError(f"unbalanced brackets in host list {text[:80]!r}")
+    hosts: list[str] = []
+    length = 0
+    for item in _ITEM.findall(text):
+        parts = _BRACKET.split(item)
+        brackets = [_parse_ranges(part, item) for part in parts[1::2]]
+        count = prod(sum(len(numbers) for numbers, _ in bracket) for bracket in brackets)
+        length += count * sum(map(len, parts[::2]))
+        if len(hosts) + count > MAX_HOSTS or length > MAX_LENGTH:
+            raise InputError(f"host list {text[:80]!r} expands past the limit of {MAX_HOSTS:,} hosts")
+        choices = [[part] for part in parts]
+        choices[1::2] = [[str(n).zfill(width) for run, width in bracket for n in run] for bracket in brackets]
+        hosts.extend(map("".join, product(*choices)))
+    return hosts
+
+
+def _parse_ranges(inside: str, item: str) -> list[tuple[range, int]]:
+    ranges = []
+    for part in inside.split(","):
+        match = _RANGE.fullmatch(part.strip())
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise InputError(f"bad range {part[:40]!r} in host list {item[:80]!r}; write it as n[01-18,20]")
+        ranges.append((range(int(match[1]), int(match[2] or match[1]) + 1), len(match[1])))
+    return ranges

@@ -1,0 +1,150 @@
+"""The words of the product as types.
+
+Records that exist once per node or GPU are named tuples: as immutable as a frozen dataclass, and
+several times cheaper to build, which shows at 50,000 nodes.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum, StrEnum
+from typing import Literal, NamedTuple
+
+from topolabel import hostlist
+
+
+class State(StrEnum):
+    OK = "ok"
+    NO_NVLINK = "no-nvlink"
+    PENDING = "pending"
+    FAILED = "failed"
+    SPLIT = "split"
+    OUT_FOR_REPAIR = "out-for-repair"
+    UNKNOWN = "unknown"
+
+
+# The hardware has said that the node is not fit for its partition.
+BROKEN_STATES = frozenset({State.FAILED, State.SPLIT, State.OUT_FOR_REPAIR})
+# Nothing has been said against the node, so nothing is taken from it.
+UNDECIDED_STATES = frozenset({State.PENDING, State.UNKNOWN})
+
+
+class Aspect(StrEnum):
+    """What a source can speak of. Silence on an aspect differs from "there is none"."""
+
+    NVLINK = "nvlink"
+    SWITCHES = "switches"
+    RESERVATION = "reservation"
+
+
+class Trust(IntEnum):
+    """Which source wins a disagreement: the lowest."""
+
+    GPU = 0
+    MANAGER = 1
+    MAP = 2
+    LABEL = 3
+    API = 4
+    SNAPSHOT = 5
+
+
+class Gpu(NamedTuple):
+    pci: str | None = None  # as the kernel prints it: 0009:01:00
+    uuid: str | None = None
+    module: int | None = None
+    partition: str | None = None
+
+
+class Tray(NamedTuple):
+    """Where a compute tray sits. Slots count switch trays too, so neither number gives the other."""
+
+    chassis: str
+    slot: int | None = None
+    tray_index: int | None = None
+
+
+class Node(NamedTuple):
+    name: str
+    state: State = State.UNKNOWN
+    reason: str | None = None
+    domain: str | None = None
+    partition: str | None = None
+    last_partition: str | None = None
+    reservation: str | None = None
+    switches: tuple[str, ...] = ()  # switch groups, nearest first
+    gpus: tuple[Gpu, ...] = ()
+    tray: Tray | None = None
+
+    @property
+    def unread(self) -> bool:
+        """No source tried this node's GPUs, as opposed to one that tried and failed."""
+        return self.state is State.UNKNOWN and self.reason is None
+
+
+Severity = Literal["warning", "info"]
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Finding:
+    code: str
+    severity: Severity
+    nodes: tuple[str, ...]
+    message: str
+
+
+def warning(code: str, message: str, nodes: Iterable[str] = ()) -> Finding:
+    return Finding(code, "warning", tuple(hostlist.ordered(nodes)), message)
+
+
+def note(code: str, message: str, nodes: Iterable[str] = ()) -> Finding:
+    return Finding(code, "info", tuple(hostlist.ordered(nodes)), message)
+
+
+class SwitchGroup(NamedTuple):
+    name: str
+    tier: int  # 0 for leaves
+    members: tuple[str, ...]  # the physical switches, by name
+
+
+class Switch(NamedTuple):
+    """One InfiniBand switch chip and its cables, as a fabric scan saw it."""
+
+    guid: str  # S-<16 hex>
+    description: str
+    chassis_guid: str | None
+    peers: Sequence[str]  # one switch GUID for each cable
+    adapter_guids: Sequence[str]  # H-<16 hex>, one for each cable
+    adapter_descriptions: Sequence[str]
+    # The dump's text around each adapter's port GUID, left unparsed because only a GUID map needs it.
+    adapter_ports: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What one source said, before any other source is heard."""
+
+    source: str
+    trust: Trust
+    covers: frozenset[Aspect] = frozenset()
+    nodes: Sequence[Node] = ()
+    findings: Sequence[Finding] = ()
+    fabric: Sequence[Switch] = ()
+    adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> host
+    switch_groups: Sequence[SwitchGroup] = ()
+    taken_at: datetime | None = None  # only for a stored snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    taken_at: datetime
+    nodes: tuple[Node, ...]
+    findings: tuple[Finding, ...] = ()
+    covers: frozenset[Aspect] = frozenset()
+    switch_groups: tuple[SwitchGroup, ...] = ()
+
+    def partitions(self) -> dict[str, list[Node]]:
+        members: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            if node.partition:
+                members.setdefault(node.partition, []).append(node)
+        return members

@@ -1,0 +1,1 @@
+"""InfiniBand: saved scans, GUID maps and the live providers."""

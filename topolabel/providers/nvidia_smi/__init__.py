@@ -1,0 +1,126 @@
+"""nvidia-smi's output in any of its three forms, from one host or from many."""
+
+import re
+from typing import TYPE_CHECKING
+
+from topolabel.document import Document
+from topolabel.errors import InputError
+from topolabel.model import Aspect, Reading, State, Trust
+from topolabel.providers import fanout, gpu_state
+from topolabel.providers.gpu_state import NodeReport
+from topolabel.providers.nvidia_smi import csv_form, text_form
+
+if TYPE_CHECKING:
+    from topolabel.clients.process import Result
+
+COMMAND = ("nvidia-smi", "-q", "-x")
+
+_FAILURE = re.compile(
+    r"(NVIDIA-SMI has failed|Failed to initialize NVML|No devices were found|Unable to determine the device|"
+    r"nvidia-smi: (?:command )?not found|nvidia-smi.?: No such file|is not a valid field|ssh: |"
+    r"(?:clush|pdsh): |Permission denied|Connection (?:closed|refused|timed out)|Host key verification).*"
+)
+_LOST_GPU = re.compile(r"Unable to determine the device handle|GPU is lost")
+_TEXT = re.compile(r"NVSMI LOG|Cluster ?UUID[ \t]*:|Clique ?Id[ \t]*:|^\s*Fabric\s*$", re.IGNORECASE | re.MULTILINE)
+_CSV_TITLE = re.compile(r"fabric\.(state|cl)|cluster.?uuid", re.IGNORECASE)
+_PAIR = re.compile(
+    rf'(?:{gpu_state.UUID}|N/A\]?|Completed|In Progress|is lost\])"?(?: *[,;\t] *"?[\w\[]| +[0-9N])|'
+    rf'\b[0-9]+"? *[,;\t] *"?{gpu_state.UUID}(?!\.)'
+)
+
+
+def has_titles(head: str) -> bool:
+    """Whether nvidia-smi's own field names are there, which settles what the file is."""
+    return "<nvidia_smi_log" in head or bool(_TEXT.search(head) or _CSV_TITLE.search(head))
+
+
+def recognises(head: str) -> bool:
+    return has_titles(head) or bool(_PAIR.search(head) or _FAILURE.search(head))
+
+
+def read(document: Document, host: str | None) -> Reading:
+    """`host` is whose output this is, if the text does not say."""
+    prefixed, rest = fanout.by_host(document.text)
+    rows = csv_form.Rows()
+    rows.learn(document.text[:200_000].split("\n")[:200], prefixed.values())
+    reports = _from_many(prefixed, rows, document.name)
+    if not any(report.node.gpus for report in reports):
+        if rows.names_hosts and (listed := rows.by_host_column(document)):
+            reports = listed
+        elif not reports or _holds_gpus(rest, rows):
+            if host is None:
+                raise document.error("this is one node's output; say which node's, as HOST=FILE")
+            reports = [read_one(host, document, rows)]
+    return reading(document.name, reports)
+
+
+def _holds_gpus(lines: list[str], rows: csv_form.Rows) -> bool:
+    text = "\n".join(lines)
+    return "<nvidia_smi_log" in text or bool(_TEXT.search(text) or rows.read("", lines))
+
+
+def reading(source: str, reports: list[NodeReport]) -> Reading:
+    nodes = [report.node for report in reports]
+    return Reading(source, Trust.GPU, frozenset({Aspect.NVLINK}), nodes, gpu_state.degraded_findings(reports))
+
+
+def _from_many(prefixed: dict[str, list[str]], rows: csv_form.Rows, file: str) -> list[NodeReport]:
+    reports = []
+    for host, lines in prefixed.items():
+        report = rows.read_clean(host, lines)
+        if report is None:
+            try:
+                report = read_one(host, Document(file, "\n".join(lines)), rows)
+            except InputError as error:
+                # Without a digit or a known failure, "Cluster: prod" is a title rather than a host.
+                if not re.search(r"[0-9]", host) and "<nvidia_smi_log" not in "".join(lines[:5]):
+                    continue
+                report = gpu_state.unknown(host, error.cause)
+        if host.isdigit():
+            if report.node.gpus:
+                raise InputError("its lines start with task numbers, as from `srun --label`, not host names", file)
+            continue
+        reports.append(report)
+    return reports
+
+
+def read_one(host: str, document: Document, rows: csv_form.Rows | None = None) -> NodeReport:
+    """One host's own output. The live command and a saved file both come through here."""
+    text = document.text
+    lost = bool(_LOST_GPU.search(text))
+    report: NodeReport | None
+    if "<nvidia_smi_log" in text:
+        from topolabel.providers.nvidia_smi import xml_form
+
+        report = xml_form.read(host, document)
+    elif _TEXT.search(text):
+        report = text_form.read(host, text)
+    else:
+        report = (rows or csv_form.Rows()).read(host, text.split("\n"))
+    if lost:
+        node = report.node if report else gpu_state.unknown(host, "").node
+        last = node.partition or node.last_partition
+        return NodeReport(
+            node._replace(state=State.FAILED, reason=gpu_state.LOST.reason, partition=None, last_partition=last)
+        )
+    if report:
+        return report
+    if failure := _FAILURE.search(text):
+        return gpu_state.unknown(host, _without_host(failure[0], host))
+    raise document.error(f"not nvidia-smi output: {text.strip().partition(chr(10))[0][:80]!r}")
+
+
+def from_result(host: str, result: "Result") -> NodeReport:
+    """The live command's outcome. It exits non-zero for a lost GPU, so its output is read regardless."""
+    if result.status is not None:
+        try:
+            return read_one(host, Document("nvidia-smi", f"{result.stdout}\n{result.stderr}"))
+        except InputError as error:
+            if result.ok:
+                return gpu_state.unknown(host, error.cause)
+    return gpu_state.unknown(host, _without_host(result.problem, host))
+
+
+def _without_host(message: str, host: str) -> str:
+    """So that hosts which failed alike share one finding."""
+    return re.sub(rf" {re.escape(host)}\b", "", message).strip().rstrip(".")[:160]
