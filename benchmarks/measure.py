@@ -24,21 +24,25 @@ class Cost(NamedTuple):
 
 
 def run(command: list[str], stdout: Path | str = os.devnull) -> Cost:
-    launched = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, str(stdout), *command], capture_output=True, check=True)
+    launched = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, str(stdout), *command], capture_output=True, check=True
+    )
     seconds, megabytes, status = launched.stdout.split()
     if int(status):
         sys.exit(f"{' '.join(command)} exited with {int(status)}")
     return Cost(float(seconds), float(megabytes))
 
 
-def best(command: list[str], repeats: int = 5, stdout: Path | str = os.devnull) -> Cost:
-    return min(run(command, stdout) for _ in range(repeats))
-
-
 def timed(work) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def against(baseline, command: list[str], repeats: int = 9, stdout: Path | str = os.devnull) -> tuple[float, Cost]:
+    """The best of each, taken in turns so that a noisy spell on the machine hits both."""
+    pairs = [(baseline(), run(command, stdout)) for _ in range(repeats)]
+    return min(seconds for seconds, _ in pairs), min(cost for _, cost in pairs)
 
 
 def verdict(met: bool) -> str:

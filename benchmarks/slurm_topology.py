@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from measure import TOPOLABEL, best, timed, verdict
+from measure import TOPOLABEL, against, timed, verdict
 
 from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster
@@ -30,8 +30,8 @@ def main():
                 fabric.write_text(dumps.ibnetdiscover(cluster))
                 for form, render in READINGS.items():
                     gpus.write_text(dumps.behind_pdsh((name, render(host)) for name, host in cluster.hosts.items()))
-                    baseline = min(timed(lambda: split_every_line([fabric, gpus])) for _ in range(5))
-                    cost = best([TOPOLABEL, "generate", "slurm", "--from", str(fabric), "--from", str(gpus)], 5, conf)
+                    command = [TOPOLABEL, "generate", "slurm", "--from", str(fabric), "--from", str(gpus)]
+                    baseline, cost = against(lambda: timed(lambda: split_every_line([fabric, gpus])), command, 5, conf)
                     assert conf.read_text().count(" Nodes=") == racks
                     ratio = cost.seconds / baseline
                     met = ratio <= most_times and cost.megabytes <= (most_megabytes or cost.megabytes)

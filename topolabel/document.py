@@ -1,11 +1,11 @@
 """A saved file as clean text, however it was saved."""
 
 import codecs
-import gzip
+import contextlib
 import io
+import mmap
 import re
 import sys
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -16,7 +16,9 @@ MAX_BYTES = 2 * 1024**3
 MAX_GZIP_RATIO = 500  # deflate peaks near 1,030; nvidia-smi from a whole cluster reaches about 200
 GZIP_MAGIC = b"\x1f\x8b"
 _ALWAYS_ALLOWED = 64 * 1024**2
-_CHUNK = 16 * 1024**2
+_CHUNK = 1024**2
+_WORTH_MAPPING = 1024**2  # decoding straight from the page cache saves a copy of the file
+_POPULATE = getattr(mmap, "MAP_POPULATE", 0)
 
 TERMINAL_CODES = r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>])"
 _BYTE_ORDER_MARKS = (
@@ -43,15 +45,14 @@ def load(path: str) -> Document:
     """Reads a file, or standard input for `-`."""
     name = "standard input" if path == "-" else path
     try:
-        if path == "-":
-            return Document(name, decode(_unzip(_read_stream(sys.stdin.buffer, MAX_BYTES), name)))
-        file = Path(path)
-        if file.is_file() and file.stat().st_size <= MAX_BYTES:
-            return Document(name, decode(_unzip(file.read_bytes(), name)))
-        if file.is_file():
-            raise OverflowError
-        with file.open("rb") as stream:
-            return Document(name, decode(_unzip(_read_stream(stream, MAX_BYTES), name)))
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+            size = 0 if path == "-" else Path(path).stat().st_size
+            if size > MAX_BYTES:
+                raise OverflowError
+            if size < _WORTH_MAPPING:
+                return Document(name, decode(_unzip(_read_stream(stream, MAX_BYTES), name)))
+            with mmap.mmap(stream.fileno(), 0, mmap.MAP_PRIVATE | _POPULATE, mmap.PROT_READ) as mapped:
+                return Document(name, decode(_unzip(mapped, name)))
     except OverflowError:
         raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB", name) from None
     except (OSError, ValueError) as error:
@@ -71,9 +72,12 @@ def unzipped_limit(zipped_size: int) -> int:
     return max(_ALWAYS_ALLOWED, MAX_GZIP_RATIO * zipped_size)
 
 
-def _unzip(data: bytes, name: str) -> bytes:
-    if not data.startswith(GZIP_MAGIC):
+def _unzip(data: bytes | mmap.mmap, name: str) -> bytes | mmap.mmap:
+    if data[:2] != GZIP_MAGIC:
         return data
+    import gzip
+    import zlib
+
     try:
         return _read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), min(MAX_BYTES, unzipped_limit(len(data))))
     except OverflowError:
@@ -97,8 +101,8 @@ def encoding_of(head: bytes) -> str:
     return "utf-8"
 
 
-def decode(data: bytes) -> str:
-    text = data.decode(encoding_of(data), "replace")
+def decode(data: bytes | mmap.mmap) -> str:
+    text = str(data, encoding_of(data[:512]), "replace")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if "\x1b" in text:

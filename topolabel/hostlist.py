@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -16,7 +17,8 @@ _ITEM = re.compile(r"(?:[^,\s\[\]]+|\[[^\[\]]*\])+")
 _BRACKET = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
 _NUMBER = re.compile(r"([0-9]+)")
-_HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+HOST_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}"
+_HOST = re.compile(HOST_NAME)
 
 
 def is_host_name(name: str) -> bool:
@@ -31,13 +33,12 @@ def natural_key(name: str) -> tuple[str, str]:
     return "".join(parts), name
 
 
-def trailing_number_key(name: str) -> tuple[str, int, str]:
-    """A cheaper order for host names: by stem, then by the number at the end."""
-    return name.rstrip(DIGITS), len(name), name
-
-
 def ordered(names: Iterable[str]) -> list[str]:
-    return sorted(set(names), key=trailing_number_key)
+    """By stem, then by the number at the end."""
+    unique = sorted(dict.fromkeys(names))  # a set would shuffle input that is usually in order already
+    unique.sort(key=len)
+    unique.sort(key=lambda name: name.rstrip(DIGITS))
+    return unique
 
 
 def fold(names: Iterable[str]) -> str:
@@ -51,16 +52,15 @@ def fold(names: Iterable[str]) -> str:
         else:
             items.append(name)
     for stem, numbers in numbers_by_stem.items():
-        items.append(stem + numbers[0] if len(numbers) == 1 else f"{stem}[{_ranges(numbers)}]")
+        items.append(stem + numbers[0] if len(numbers) == 1 else f"{stem}[{_ranges(tuple(sorted(numbers)))}]")
     return ",".join(sorted(items))
 
 
-def _ranges(numbers: list[str]) -> str:
-    numbers.sort()
-    numbers.sort(key=len)
+@lru_cache(maxsize=256)  # every rack has the same tray numbers
+def _ranges(numbers: tuple[str, ...]) -> str:
     runs: list[list[str]] = []
     following = None
-    for number in numbers:
+    for number in sorted(numbers, key=len):
         if number == following:
             runs[-1][1] = number
         else:

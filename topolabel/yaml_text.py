@@ -57,5 +57,5 @@ def _check_shape(text: str, file: str) -> None:
         if len(open_sizes) > MAX_DEPTH or aliased > MAX_ALIASED_VALUES:
             limit = f"{MAX_DEPTH} levels of nesting or {MAX_ALIASED_VALUES:,} aliased values"
             raise InputError(
-                f"the YAML passes the limit of {limit}", file, event.start_mark and event.start_mark.line + 1
+                f"the YAML passes the limit of {limit}", file, event.start_mark.line + 1 if event.start_mark else None
             )

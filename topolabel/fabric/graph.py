@@ -12,7 +12,11 @@ from topolabel.model import Switch
 _MANAGED = re.compile(r"MF0;(.+?):([^:/]*)(/.*)?")
 _PORT_GUID = re.compile(r"\(([0-9a-fA-F]+)\)")
 _VENDOR_WORDS = ("Mellanox", "NVIDIA", "Nvidia", "ConnectX", "BlueField", "QLogic", "Channel Adapter")
-_PLACEHOLDER = re.compile(r"localhost(\..*)?|MT[0-9]{4,5}|(mlx[0-9]_|HCA-)[0-9]+|unknown")
+# A line that is a placeholder, or no host name at all.
+_UNUSABLE = re.compile(
+    rf"\n(localhost(?:\..*)?|MT[0-9]{{4,5}}|(?:mlx[0-9]_|HCA-)[0-9]+|unknown|(?!{hostlist.HOST_NAME}$).*)$",
+    re.MULTILINE,
+)
 # An unconfigured image's name: real when one machine has it, useless when several do.
 _IMAGE_NAMES = frozenset({"ubuntu", "debian", "centos", "rocky", "fedora", "linux"})
 
@@ -151,11 +155,13 @@ def _attach_hosts(graph: Graph, boxes: list[Switch], adapter_hosts: Mapping[str,
         box.guid: [description.partition(" ")[0] for description in box.adapter_descriptions] for box in boxes
     }
     words = set(chain.from_iterable(first_words.values()))
-    unusable = {word for word in words if _PLACEHOLDER.fullmatch(word) or not hostlist.is_host_name(word)}
+    unusable = set(_UNUSABLE.findall("\n".join(["", *words])))
     unusable |= _cloned_names(boxes, words & _IMAGE_NAMES)
+    vendor_words = _is_factory_text("".join(chain.from_iterable(box.adapter_descriptions for box in boxes)))
     for box in boxes:
         hosts = first_words[box.guid]
-        if adapter_hosts or not unusable.isdisjoint(hosts) or _is_factory_text("".join(box.adapter_descriptions)):
+        doubtful = unusable and not unusable.isdisjoint(hosts)
+        if adapter_hosts or doubtful or (vendor_words and _is_factory_text("".join(box.adapter_descriptions))):
             hosts = _sift(box, hosts, unusable, adapter_hosts, graph.nameless)
         if hosts:
             graph.hosts[box.guid] = hosts

@@ -8,6 +8,7 @@ from topolabel.hostlist import natural_key
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _NUMBER = re.compile(r"[0-9]+")
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 _GUID = re.compile(r"[0-9a-f]{16}$")
 
 
@@ -18,11 +19,10 @@ def name_shape(name: str) -> str:
 
 def group_name(switch_names: Sequence[str]) -> str:
     """The first switch of the commonest kind, so that a stray management switch lends no name."""
-    first = min(switch_names, key=natural_key)
+    if len({name.translate(_DIGITS_AS_ZERO) for name in switch_names}) == 1:
+        return min(switch_names)  # the usual case, and much the quickest
     shapes = [name_shape(name) for name in switch_names]
     counts = Counter(shapes)
-    if len(counts) == 1:
-        return first
     most = max(counts.values())
     usual = (name for name, shape in zip(switch_names, shapes, strict=True) if counts[shape] == most)
     return min(usual, key=natural_key)

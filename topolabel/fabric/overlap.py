@@ -34,8 +34,11 @@ def fold(children_of: Mapping[str, Collection[str]], weigh: Weigh, ports_used: C
     clusters = [Cluster(switches, children) for children, switches in twins.items()]
     if sum(map(len, twins)) == len(frozenset[str]().union(*twins)):
         return Folded(clusters, [])
-    clusters = _join_majorities(clusters, weigh)
+    # Together, two rails know more hosts than either, which can show that a third belongs with them.
+    while len(joined := _join_majorities(clusters, weigh)) < len(clusters):
+        clusters = joined
     homes = _elect(clusters, children_of, ports_used)
+    _adopt_half_named(clusters, homes, lambda switch: ports_used(switch) > len(children_of[switch]))
     won: dict[int, list[str]] = {}
     for child, home in homes.items():
         won.setdefault(home, []).append(child)
@@ -114,6 +117,16 @@ def _elect(
         child: numbers[0] if len(numbers) == 1 else min((rank(child, n), n) for n in numbers)[1]
         for child, numbers in serving.items()
     }
+
+
+def _adopt_half_named(clusters: list[Cluster], homes: dict[str, int], has_nameless: Callable[[str], bool]) -> None:
+    """A rail with many nameless adapters joins no majority, yet may be the only one to name a few hosts."""
+    suspects = [number for number, cluster in enumerate(clusters) if any(map(has_nameless, cluster.switches))]
+    for number in sorted(suspects, key=lambda n: (len(clusters[n].children), min(clusters[n].switches))):
+        children = clusters[number].children
+        elsewhere = Counter(homes[child] for child in children if homes[child] != number)
+        if len(elsewhere) == 1 and elsewhere.total() > 1 and 3 * elsewhere.total() > len(children):
+            homes.update({child: next(iter(elsewhere)) for child in children})
 
 
 def _is_bridge(cluster: Cluster, others: list[Cluster], ports_used: Callable[[str], int]) -> bool:

@@ -33,14 +33,12 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     if graph:
         graph.rename_hosts(matches.aliases)
         on_fabric = graph.host_names()
-    names = set(options.nodes if options.nodes is not None else claims or on_fabric)
+    ordered = hostlist.ordered(options.nodes if options.nodes is not None else claims or on_fabric)
+    names = set(ordered)
     covers = frozenset[Aspect]().union(*(reading.covers for reading in readings))
 
     found = findings.ambiguous_names(matches.ambiguous, names)
-    nodes = [
-        settle(claims[name], options.repair_cliques, found) if name in claims else Node(name)
-        for name in hostlist.ordered(names)
-    ]
+    nodes = [settle(claims[name], options.repair_cliques, found) if name in claims else Node(name) for name in ordered]
     groups = {group.name: group for reading in reversed(readings) for group in reading.switch_groups}
     if graph:
         layout = _with_known_names(lay_out(graph, names, claims), nodes)
@@ -110,7 +108,8 @@ def _placed(nodes: list[Node], layout: Layout) -> list[Node]:
     at = Node._fields.index("switches")
     paths = layout.paths
     return [
-        Node._make((*node[:at], paths[node.name], *node[at + 1 :])) if node.name in paths else node for node in nodes
+        tuple.__new__(Node, (*node[:at], path, *node[at + 1 :])) if (path := paths.get(node[0])) else node
+        for node in nodes
     ]
 
 

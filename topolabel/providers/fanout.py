@@ -1,90 +1,72 @@
-"""Splits the output of pdsh, clush, `clush -b` or dshbak into each host's own lines."""
+"""Splits the output of pdsh, clush, `clush -b` or dshbak into each host's own text."""
 
 import re
+from contextlib import suppress
 
 from topolabel import hostlist
 from topolabel.errors import InputError
 
 _BANNER = re.compile(r"^ *-{10,} *\n+ *([\w.\-\[\],]+)(?: \(\d+\))? *\n+ *-{10,} *$", re.MULTILINE)
-_HOSTS = re.compile(r"[A-Za-z0-9_][\w.\-\[\],]*")
-_TOOL = re.compile(r"(?:clush|pdsh(?:@\S+)?|pdcp)")
-_TOOL_MESSAGE = re.compile(r"([\w.\-\[\],]+)(?: \(\d+\))?: (.*)")
-_SSH_MESSAGE = re.compile(r"(?:connect to host|Could not resolve hostname) ([\w.\-]+)")
-# What stands before ": " without being a host.
-_NOT_HOSTS = frozenset(
-    [
-        "warning",
-        "error",
-        "note",
-        "info",
-        "ssh",
-        "bash",
-        "sh",
-        "sudo",
-        "srun",
-        "nvidia-smi",
-        "date",
-        "title",
-        "timestamp",
-        "clusteruuid",
-        "cliqueid",
-        "state",
-        "status",
-        "summary",
-        "bandwidth",
-    ]
+# All the lines that one host printed in a row: one match, however many they are.
+_RUN = re.compile(r"\n( *+([A-Za-z0-9_][A-Za-z0-9_.\-\[\],@]*+):[ \t])(.*+(?:\n\1.*+)*+)")
+_TOOL_LINE = re.compile(r"^(?:clush: |pdsh@).*", re.MULTILINE)
+_TOOL_MESSAGE = re.compile(r"^([\w.\-\[\],]+)(?: \(\d+\))?: (.*)", re.MULTILINE)
+_SSH_MESSAGE = re.compile(r"^(.*(?:connect to host|Could not resolve hostname) ([\w.\-]+).*)", re.MULTILINE)
+# What stands before a colon without being a host: a tool, a message, a field of nvidia-smi's.
+_NOT_A_HOST = re.compile(
+    r"\n(?:clush|pdsh|ssh|warning|error|note|info|bash|sh|sudo|srun|nvidia-smi|date|title|timestamp|clusteruuid|"
+    r"cliqueid|state|status|summary|bandwidth)(?=\n)",
+    re.IGNORECASE,
 )
 
 
-def by_host(text: str) -> tuple[dict[str, list[str]], list[str]]:
-    """Each host's lines, in order, and the lines that have no host."""
-    hosts: dict[str, list[str]] = {}
-    rest: list[str] = []
+def by_host(text: str) -> dict[str, str]:
+    pieces: dict[str, list[str]] = {}
     if "----------" in text and len(parts := _BANNER.split(text)) > 1:
         for names, body in zip(parts[1::2], parts[2::2], strict=True):
-            lines = body.split("\n")
-            own = [line for line in lines if not line.startswith(("clush: ", "pdsh@"))]
-            for host in hostlist.expand(names):
-                hosts.setdefault(host, []).extend(own)
-        text = "\n".join([parts[0], *re.findall(r"^(?:clush: |pdsh@).*", text, re.MULTILINE)])
-    for prefix, lines in _by_prefix(text, rest).items():
-        name = prefix.strip()
-        if _TOOL.fullmatch(name):
-            for message in filter(None, map(_TOOL_MESSAGE.match, lines)):
-                _add(hosts, message[1], [f"{name.partition('@')[0]}: {message[2]}"])
-        elif name == "ssh":
-            for line in lines:
-                if unreachable := _SSH_MESSAGE.search(line):
-                    _add(hosts, unreachable[1], [f"ssh: {line}"])
-        elif _HOSTS.fullmatch(name) and not prefix.endswith(" ") and name.lower() not in _NOT_HOSTS:
-            _add(hosts, name, lines)
-        else:
-            rest += [f"{prefix}: {line}" for line in lines]
-    return hosts, rest
+            _add(pieces, names, _TOOL_LINE.sub("", body).strip("\n"))
+        text = "\n".join([parts[0], *_TOOL_LINE.findall(text)])
+    runs = _RUN.findall("\n" + text)
+    hosts = {name: lines.replace("\n" + prefix, "\n") for prefix, name, lines in runs}
+    if len(hosts) < len(runs):  # interleaved
+        gathered: dict[str, list[str]] = {}
+        for prefix, name, lines in runs:
+            gathered.setdefault(name, []).append(lines.replace("\n" + prefix, "\n"))
+        hosts = {name: "\n".join(own) for name, own in gathered.items()}
+    for name in _irregular(hosts):
+        _reassign(name, hosts.pop(name), pieces)
+    for name, own in pieces.items():
+        hosts[name] = "\n".join([hosts[name], *own] if name in hosts else own)
+    return hosts
 
 
-def _by_prefix(text: str, rest: list[str]) -> dict[str, list[str]]:
-    prefixed: dict[str, list[str]] = {}
-    last = None
-    lines: list[str] = []
-    for line in (text.replace(":\t", ": ") if "\t" in text else text).split("\n"):
-        prefix, colon, body = line.partition(": ")
-        if prefix == last and colon:
-            lines.append(body)
-        elif colon:
-            last, lines = prefix, prefixed.setdefault(prefix, [])
-            lines.append(body)
-        elif line:
-            rest.append(line)
-    return prefixed
+def without_hosts(text: str, hosts: dict[str, str]) -> str:
+    """The lines that belong to none of these hosts."""
+    text = _BANNER.split(text, 1)[0] if "----------" in text else text
+    return _RUN.sub(lambda run: "" if run[2] in hosts or "[" in run[2] else run[0], "\n" + text)
 
 
-def _add(hosts: dict[str, list[str]], names: str, lines: list[str]) -> None:
-    if names not in hosts and "[" not in names and "," not in names and "]" not in names:
-        hosts[names] = lines
-        return
-    try:
+def _irregular(hosts: dict[str, str]) -> list[str]:
+    listed = "\n".join(["", *hosts, ""])
+    names = [word[1:] for word in _NOT_A_HOST.findall(listed)]
+    if any(mark in listed for mark in "[],@"):
+        names += [name for name in hosts if re.search(r"[\[\],@]", name)]
+    return names
+
+
+def _reassign(name: str, text: str, pieces: dict[str, list[str]]) -> None:
+    tool = name.partition("@")[0]
+    if tool in ("clush", "pdsh"):
+        for names, message in _TOOL_MESSAGE.findall(text):
+            _add(pieces, names, f"{tool}: {message}")
+    elif tool == "ssh":
+        for message, host in _SSH_MESSAGE.findall(text):
+            _add(pieces, host, f"ssh: {message}")
+    elif re.search(r"[\[,]", name) and "@" not in name:
+        _add(pieces, name, text)
+
+
+def _add(pieces: dict[str, list[str]], names: str, text: str) -> None:
+    with suppress(InputError):  # brackets in a title or a prompt, not a host list
         for host in hostlist.expand(names):
-            hosts[host] = hosts.get(host, []) + lines
-    except InputError:
-        return  # brackets in a title or a prompt, not a host list
+            pieces.setdefault(host, []).append(text)

@@ -1,6 +1,5 @@
 """What a Slurm topology file says, in either format."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,6 +65,8 @@ def legal_name(name: str, limit: int) -> str:
 
 
 def with_hash(name: str, identity: str) -> str:
+    import hashlib
+
     digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:12]
     return f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)[: MAX_SWITCH_NAME - 14]}-x{digest}"
 

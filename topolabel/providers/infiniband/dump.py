@@ -165,7 +165,9 @@ def _chassis_guid(text: str, start: int) -> str | None:
 def _check_whole(text: str, document: Document, switches: list[Switch], adapter_ids: list[str], end: int) -> None:
     known = {switch.guid for switch in switches}
     whole = known.issuperset(chain.from_iterable(switch.peers for switch in switches))
-    if not whole or text.count("\nCa", end) != len(adapter_ids):
+    # A longer needle is counted faster, but it stands a line above the title that makes a record.
+    last_is_titled = _RECORD.search(text, max(0, text.rfind("\ncaguid=")))
+    if not (whole and last_is_titled and text.count("\ncaguid=", max(0, end - 200)) == len(adapter_ids)):
         # Also the way for two-port adapters and for several dumps in one file.
         known.update(re.findall(rf'\nCa[ \t]*[0-9]+[ \t]*"({_ID})"', text))
         wanted = chain(chain.from_iterable(switch.peers for switch in switches), adapter_ids)

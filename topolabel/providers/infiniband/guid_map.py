@@ -25,7 +25,7 @@ def _entry(line: str) -> tuple[str, str] | None:
     if not (guid := _GUID.search(line)):
         return None
     words = _WORD.findall(line[: guid.start()] + " " + line[guid.end() :])
-    if not 0 < len(words) <= _MOST_WORDS or not hostlist.is_host_name(words[0]):
+    if not 0 < len(words) <= _MOST_WORDS or not hostlist.is_host_name(words[0]) or words[-1].isdigit():
         return None
     return normalise(guid[guid.lastindex or 0]), words[0]
 

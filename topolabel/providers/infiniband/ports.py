@@ -4,7 +4,7 @@ import re
 
 from topolabel.document import Document
 from topolabel.errors import InputError
-from topolabel.model import Aspect, Reading, Switch, Trust
+from topolabel.model import Aspect, Finding, Reading, Switch, Trust, warning
 from topolabel.providers.infiniband import dump
 
 _END = r"(CA|SW|RT) +[0-9]+ +([0-9]+) +0x([0-9a-fA-F]{1,16})"
@@ -22,7 +22,7 @@ def recognises(head: str) -> bool:
 
 def read(document: Document) -> Reading:
     descriptions, far_ends, lines = _parse(document)
-    _check_whole(document, far_ends, lines)
+    findings = _check_whole(document, far_ends, lines)
     cables = {**{far: near for near, far in far_ends.items()}, **far_ends}
     ends: dict[str, list[Port]] = {}
     for (kind, guid, _), far in sorted(cables.items()):
@@ -37,7 +37,7 @@ def read(document: Document) -> Reading:
         names = [descriptions[adapter] for adapter in adapters]
         guids = [f"H-{adapter}" for adapter in adapters]
         switches.append(Switch(f"S-{guid}", descriptions[guid], None, peers, guids, names, [""] * len(guids)))
-    findings = dump.partial_scan_findings(document.text, document.name)
+    findings += dump.partial_scan_findings(document.text, document.name)
     return Reading(document.name, Trust.GPU, frozenset({Aspect.SWITCHES}), findings=findings, fabric=switches)
 
 
@@ -60,7 +60,7 @@ def _parse(document: Document) -> tuple[dict[str, str], dict[Port, Port], dict[P
     return descriptions, far_ends, lines
 
 
-def _check_whole(document: Document, far_ends: dict[Port, Port], lines: dict[Port, int]) -> None:
+def _check_whole(document: Document, far_ends: dict[Port, Port], lines: dict[Port, int]) -> list[Finding]:
     """Each cable is listed from both ends, and the format has no other sign of being whole.
 
     One lone end between switches is let through: it costs no host its place, and trimmed dumps have one.
@@ -73,3 +73,5 @@ def _check_whole(document: Document, far_ends: dict[Port, Port], lines: dict[Por
             document.name,
             lines[lone[0]],
         )
+    message = "this cable is listed from one end only. If the dump was cut short, save it again."
+    return [warning("ib-partial-scan", f"{document.name}:{lines[near]}: {message}") for near in lone]

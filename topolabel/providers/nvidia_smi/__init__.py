@@ -1,11 +1,11 @@
 """nvidia-smi's output in any of its three forms, from one host or from many."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from topolabel.document import Document
 from topolabel.errors import InputError
-from topolabel.model import Aspect, Reading, State, Trust
+from topolabel.model import Aspect, Gpu, Node, Reading, State, Trust
 from topolabel.providers import fanout, gpu_state
 from topolabel.providers.gpu_state import NodeReport
 from topolabel.providers.nvidia_smi import csv_form, text_form
@@ -20,7 +20,10 @@ _FAILURE = re.compile(
     r"nvidia-smi: (?:command )?not found|nvidia-smi.?: No such file|is not a valid field|ssh: |"
     r"(?:clush|pdsh): |Permission denied|Connection (?:closed|refused|timed out)|Host key verification).*"
 )
-_LOST_GPU = re.compile(r"Unable to determine the device handle|GPU is lost")
+_GPU_UUID = re.compile(r"(GPU-[0-9a-f-]{36})")
+_GPUS = Node._fields.index("gpus")
+_new = tuple.__new__
+_LOST_GPU = ("Unable to determine the device handle", "GPU is lost")
 _TEXT = re.compile(r"NVSMI LOG|Cluster ?UUID[ \t]*:|Clique ?Id[ \t]*:|^\s*Fabric\s*$", re.IGNORECASE | re.MULTILINE)
 _CSV_TITLE = re.compile(r"fabric\.(state|cl)|cluster.?uuid", re.IGNORECASE)
 _PAIR = re.compile(
@@ -40,23 +43,22 @@ def recognises(head: str) -> bool:
 
 def read(document: Document, host: str | None) -> Reading:
     """`host` is whose output this is, if the text does not say."""
-    prefixed, rest = fanout.by_host(document.text)
+    outputs = fanout.by_host(document.text)
     rows = csv_form.Rows()
-    rows.learn(document.text[:200_000].split("\n")[:200], prefixed.values())
-    reports = _from_many(prefixed, rows, document.name)
+    rows.learn(document.text[:200_000].split("\n")[:200], outputs.values())
+    reports = _from_many(outputs, rows, document.name)
     if not any(report.node.gpus for report in reports):
         if rows.names_hosts and (listed := rows.by_host_column(document)):
             reports = listed
-        elif not reports or _holds_gpus(rest, rows):
+        elif not reports or _holds_gpus(fanout.without_hosts(document.text, outputs), rows):
             if host is None:
                 raise document.error("this is one node's output; say which node's, as HOST=FILE")
             reports = [read_one(host, document, rows)]
     return reading(document.name, reports)
 
 
-def _holds_gpus(lines: list[str], rows: csv_form.Rows) -> bool:
-    text = "\n".join(lines)
-    return "<nvidia_smi_log" in text or bool(_TEXT.search(text) or rows.read("", lines))
+def _holds_gpus(text: str, rows: csv_form.Rows) -> bool:
+    return "<nvidia_smi_log" in text or bool(_TEXT.search(text) or rows.read("", text.split("\n")))
 
 
 def reading(source: str, reports: list[NodeReport]) -> Reading:
@@ -64,30 +66,51 @@ def reading(source: str, reports: list[NodeReport]) -> Reading:
     return Reading(source, Trust.GPU, frozenset({Aspect.NVLINK}), nodes, gpu_state.degraded_findings(reports))
 
 
-def _from_many(prefixed: dict[str, list[str]], rows: csv_form.Rows, file: str) -> list[NodeReport]:
+def _from_many(outputs: dict[str, str], rows: csv_form.Rows, file: str) -> list[NodeReport]:
+    """The trays of a rack print the same text but for their GPUs' UUIDs, so each such text is parsed once."""
     reports = []
-    for host, lines in prefixed.items():
-        report = rows.read_clean(host, lines)
-        if report is None:
-            try:
-                report = read_one(host, Document(file, "\n".join(lines)), rows)
-            except InputError as error:
-                # Without a digit or a known failure, "Cluster: prod" is a title rather than a host.
-                if not re.search(r"[0-9]", host) and "<nvidia_smi_log" not in "".join(lines[:5]):
-                    continue
-                report = gpu_state.unknown(host, error.cause)
-        if host.isdigit():
-            if report.node.gpus:
-                raise InputError("its lines start with task numbers, as from `srun --label`, not host names", file)
-            continue
-        reports.append(report)
+    parsed: dict[str, NodeReport] = {}
+    for host, text in outputs.items():
+        pattern, uuids = text, None
+        if "GPU-" in text:
+            parts = _GPU_UUID.split(text)
+            pattern, uuids = "\0".join(parts[::2]), parts[1::2]
+        if like := parsed.get(pattern):
+            reports.append(_for_another_host(like, host, uuids))
+        elif report := _from_one_of_many(host, Document(file, text), rows):
+            reports.append(report)
+            if report.node.gpus and (not uuids or uuids == [gpu.uuid for gpu in report.node.gpus]):
+                parsed[pattern] = report
     return reports
+
+
+def _for_another_host(like: NodeReport, host: str, uuids: list[str] | None) -> NodeReport:
+    # `tuple.__new__` skips the constructors' argument handling, which is most of their cost.
+    fields: list[Any] = list(like.node)
+    fields[0] = host
+    if uuids:
+        fields[_GPUS] = tuple(
+            [_new(Gpu, (gpu[0], uuid, gpu[2], gpu[3])) for gpu, uuid in zip(like.node.gpus, uuids, strict=True)]
+        )
+    return _new(NodeReport, (_new(Node, fields), like.degraded))
+
+
+def _from_one_of_many(host: str, document: Document, rows: csv_form.Rows) -> NodeReport | None:
+    report: NodeReport | None
+    try:
+        report = rows.read_clean(host, document.text) or read_one(host, document, rows)
+    except InputError as error:
+        # Without a digit or a known failure, "Cluster: prod" is a title rather than a host.
+        is_host = re.search(r"[0-9]", host) or "<nvidia_smi_log" in document.text
+        report = gpu_state.unknown(host, error.cause) if is_host else None
+    if host.isdigit() and report and report.node.gpus:
+        raise document.error("its lines start with task numbers, as from `srun --label`, not with host names")
+    return None if host.isdigit() else report
 
 
 def read_one(host: str, document: Document, rows: csv_form.Rows | None = None) -> NodeReport:
     """One host's own output. The live command and a saved file both come through here."""
     text = document.text
-    lost = bool(_LOST_GPU.search(text))
     report: NodeReport | None
     if "<nvidia_smi_log" in text:
         from topolabel.providers.nvidia_smi import xml_form
@@ -97,7 +120,7 @@ def read_one(host: str, document: Document, rows: csv_form.Rows | None = None) -
         report = text_form.read(host, text)
     else:
         report = (rows or csv_form.Rows()).read(host, text.split("\n"))
-    if lost:
+    if any(sign in text for sign in _LOST_GPU):
         node = report.node if report else gpu_state.unknown(host, "").node
         last = node.partition or node.last_partition
         return NodeReport(

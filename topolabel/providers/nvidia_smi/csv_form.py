@@ -8,7 +8,7 @@ from operator import itemgetter
 from topolabel import hostlist
 from topolabel.document import Document
 from topolabel.errors import InputError
-from topolabel.model import Gpu, Node, State, Tray
+from topolabel.model import Gpu, State, Tray
 from topolabel.providers import gpu_state, table
 from topolabel.providers.gpu_state import FabricFields, Judgement, NodeReport
 from topolabel.providers.table import Header
@@ -82,21 +82,20 @@ class Rows:
 
     def __init__(self) -> None:
         self._layout: _Layout | None = None
-        self._titled = False
-        self._last: tuple[list[str], NodeReport] | None = None
+        self._title = ""
 
     @property
     def names_hosts(self) -> bool:
         return self._layout is not None and "host" in self._layout.header.columns
 
-    def learn(self, head: list[str], bodies: Iterable[list[str]]) -> None:
+    def learn(self, head: list[str], bodies: Iterable[str]) -> None:
         """Takes the columns from a header near the top, or else from the first row that shows them."""
-        samples = [line for body in islice(bodies, 2000) for line in body[:2]]
-        for line in samples[:200] + [line for line in head if ": " not in line]:
+        samples = [line for body in islice(bodies, 2000) for line in body.split("\n", 2)[:2]]
+        for line in dict.fromkeys(samples[:200] + [line for line in head if ": " not in line]):
             if self._take_header(line):
                 return
         for line in samples:
-            if _UUID.search(line) and (header := _infer_header(line)):
+            if _UUID.search(line) and (header := _infer_header(line)) and "cluster_uuid" in header.columns:
                 self._layout = _Layout(header)
                 return
 
@@ -107,22 +106,17 @@ class Rows:
         if "cluster_uuid" not in header.columns and not ("state" in header.columns and "fabric" in line.lower()):
             return False
         if not self._layout or self._layout.header != header:
-            self._layout, self._last = _Layout(header), None
-        self._titled = True
+            self._layout = _Layout(header)
+        self._title = line
         return True
 
-    def read_clean(self, host: str, lines: list[str]) -> NodeReport | None:
-        """The quick way, for a host that printed nothing but rows."""
-        if self._last and self._last[0] == lines:  # trays of one rack, when the rows hold no GPU UUID
-            node, degraded = self._last[1]
-            return NodeReport(Node(host, *node[1:]), degraded)
+    def read_clean(self, host: str, text: str) -> NodeReport | None:
+        """The quick way, for a host that printed nothing but the known header and rows."""
         if not self._layout:
             return None
+        lines = text.removeprefix(self._title + "\n").split("\n")
         rows = list(filter(None, map(self._layout.row, lines)))
-        if len(rows) < len(lines):
-            return None
-        self._last = lines, _report(host, rows)
-        return self._last[1]
+        return _report(host, rows) if len(rows) == len(lines) and "GPU is lost" not in text else None
 
     def read(self, host: str, lines: list[str]) -> NodeReport | None:
         rows = []
@@ -130,7 +124,7 @@ class Rows:
         for line in lines:
             row = self._layout.row(line) if self._layout else None
             if not row and not self._take_header(line) and not table.is_noise(line):
-                if not self._titled and (header := _infer_header(line)):
+                if not self._title and (header := _infer_header(line)):
                     row = _Layout(header).row(line)
                 cut_short |= not row and _looks_like_a_row(line)
             if row:

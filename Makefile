@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench lock
+
+demo: $(VENV)/run.stamp
+	$(BIN)/topolabel demo
+
+test: $(VENV)/dev.stamp
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/dev.stamp
+	$(BIN)/python -m compileall -q topolabel
+	for script in $(filter-out benchmarks/measure.py,$(wildcard benchmarks/*.py)); do \
+	  PYTHONPATH=. $(BIN)/python $$script || exit; done
+
+lock: $(VENV)/dev.stamp
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+	  pyproject.toml -o constraints.txt
+
+$(VENV)/run.stamp: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+$(VENV)/dev.stamp: $(VENV)/run.stamp
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Installs the real programs that the tests run. Needs root on Debian. Does nothing that is already done.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+rigs=${TOPOLABEL_RIGS:-$HOME/.cache/topolabel-rigs}
+packages=(ibsim-utils infiniband-diags iproute2 openssh-client)
+
+mkdir -p "$rigs"
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1 || [ ! -e "$rigs/slurm-forky/PACKAGES" ]; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+fi
+for suite in trixie forky; do
+  [ -e "$rigs/slurm-$suite/PACKAGES" ] || "$here/slurm_sandbox/fetch.sh" "$suite" "$rigs/slurm-$suite"
+  grep '^slurmctld_' "$rigs/slurm-$suite/PACKAGES"
+done
