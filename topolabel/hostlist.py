@@ -1,7 +1,7 @@
 """Slurm host lists. No library both folds and expands them the way Slurm does."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import product
 from math import prod
@@ -26,6 +26,12 @@ def is_host_name(name: str) -> bool:
     return _HOST.fullmatch(name) is not None
 
 
+def are_host_names(names: Collection[str]) -> bool:
+    """The same test for many names in one pass."""
+    joined = " ".join([*names, ""])
+    return joined.count(" ") == len(names) and re.fullmatch(f"(?:{HOST_NAME} )*+", joined) is not None
+
+
 def natural_key(name: str) -> tuple[str, str]:
     """Orders leaf2 before leaf10."""
     parts = _NUMBER.split(name)
@@ -47,17 +53,21 @@ def fold(names: Iterable[str]) -> str:
     numbers_by_stem: dict[str, list[str]] = {}
     for name in set(names):
         stem = name.rstrip(DIGITS)
-        if stem and 0 < len(name) - len(stem) <= _MAX_DIGITS:
-            numbers_by_stem.setdefault(stem, []).append(name[len(stem) :])
-        else:
-            items.append(name)
+        numbers_by_stem.setdefault(stem, []).append(name[len(stem) :])
     for stem, numbers in numbers_by_stem.items():
-        items.append(stem + numbers[0] if len(numbers) == 1 else f"{stem}[{_ranges(tuple(sorted(numbers)))}]")
+        ranges, singles = _ranges(frozenset(numbers)) if stem else ("", numbers)
+        items += [stem + number for number in singles]
+        if ranges:
+            items.append(f"{stem}[{ranges}]")
     return ",".join(sorted(items))
 
 
 @lru_cache(maxsize=256)  # every rack has the same tray numbers
-def _ranges(numbers: tuple[str, ...]) -> str:
+def _ranges(endings: frozenset[str]) -> tuple[str, Collection[str]]:
+    """The ranges, and the endings that must be written out."""
+    numbers = sorted(ending for ending in endings if 0 < len(ending) <= _MAX_DIGITS)
+    if len(numbers) < 2:
+        return "", endings
     runs: list[list[str]] = []
     following = None
     for number in sorted(numbers, key=len):
@@ -67,7 +77,7 @@ def _ranges(numbers: tuple[str, ...]) -> str:
             runs.append([number, number])
         # The lower bound sets the width of a whole range.
         following = str(int(number) + 1).zfill(len(runs[-1][0]))
-    return ",".join(first if first == last else f"{first}-{last}" for first, last in runs)
+    return ",".join(first if first == last else f"{first}-{last}" for first, last in runs), endings.difference(numbers)
 
 
 def brief(names: Iterable[str], limit: int = 160) -> str:

@@ -63,4 +63,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    cli(prog_name="topolabel")
+    # What a command adds here is never freed: for a large cluster that alone takes a tenth of the run.
+    kept: list[object] = []
+    kept.append(kept)
+    cli(prog_name="topolabel", obj=kept)

@@ -12,7 +12,7 @@ from topolabel import hostlist
 from topolabel.cli import output
 from topolabel.errors import InputError
 from topolabel.fabric.graph import FabricChoice
-from topolabel.merge import MergeOptions
+from topolabel.merge import MergeOptions, merge
 from topolabel.merge.claims import RepairClique
 from topolabel.model import Snapshot
 from topolabel.operations import discover
@@ -95,7 +95,11 @@ def snapshot_of(sources: Sources) -> Snapshot:
     gc.disable()
     click.get_current_context().call_on_close(_resume_collection)
     with output.progress(bool(sources.providers)) as progress:
-        return discover.discover(sources, progress)
+        readings = discover.read(sources, progress)
+    snapshot = merge(readings, sources.merging, discover.now())
+    if isinstance(kept := click.get_current_context().obj, list):
+        kept += [readings, snapshot]
+    return snapshot
 
 
 def _resume_collection() -> None:

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
-import shutil
 import signal
-import subprocess
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Administrators' tools, which are often off an ordinary user's PATH.
-_SYSTEM_PATH = "/usr/sbin:/sbin:/usr/local/sbin"
+_SYSTEM_PATH = ("/usr/sbin", "/sbin", "/usr/local/sbin")
 
 
 class Result(NamedTuple):
@@ -32,13 +34,16 @@ def timed_out(timeout: float) -> Result:
 
 
 def find(program: str) -> str | None:
-    return shutil.which(program) or shutil.which(program, path=_SYSTEM_PATH)
+    places = (Path(folder, program) for folder in [*os.get_exec_path(), *_SYSTEM_PATH])
+    return next((str(place) for place in places if os.access(place, os.X_OK) and place.is_file()), None)
 
 
 def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Result:
     program = find(command[0])
     if not program:
         return Result(None, stderr=f"{command[0]} is not installed or not on the PATH")
+    import subprocess  # slow to import, and a run on saved files starts nothing
+
     try:
         child = subprocess.Popen(
             [program, *command[1:]],
@@ -60,12 +65,14 @@ def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = 
     return Result(child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 
-def _abandon(child: subprocess.Popen[bytes]) -> None:
+def _abandon(child: "Popen[bytes]") -> None:
     """A process stuck in a GPU driver ignores even SIGKILL, so it is not waited for."""
+    from subprocess import TimeoutExpired
+
     for signal_number in (signal.SIGTERM, signal.SIGKILL):  # srun releases its allocation only on the first
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal_number)
-        with contextlib.suppress(subprocess.TimeoutExpired):
+        with contextlib.suppress(TimeoutExpired):
             child.wait(0.3)
     for pipe in filter(None, (child.stdout, child.stderr)):
         pipe.close()

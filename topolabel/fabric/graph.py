@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 from topolabel import hostlist
@@ -146,25 +147,31 @@ def _chosen_adapters(box: Switch, pattern: re.Pattern[str]) -> Switch:
     )
 
 
+@lru_cache(maxsize=256)
 def _is_factory_text(text: str) -> bool:
     return any(word in text for word in _VENDOR_WORDS)
 
 
 def _attach_hosts(graph: Graph, boxes: list[Switch], adapter_hosts: Mapping[str, str]) -> None:
-    first_words = {
-        box.guid: [description.partition(" ")[0] for description in box.adapter_descriptions] for box in boxes
-    }
-    words = set(chain.from_iterable(first_words.values()))
+    seen: dict[str, list[str]] = {}
+    split = [_first_words(box.adapter_descriptions, seen) for box in boxes]
+    words = set(chain.from_iterable(seen.values()))
     unusable = set(_UNUSABLE.findall("\n".join(["", *words])))
     unusable |= _cloned_names(boxes, words & _IMAGE_NAMES)
-    vendor_words = _is_factory_text("".join(chain.from_iterable(box.adapter_descriptions for box in boxes)))
-    for box in boxes:
-        hosts = first_words[box.guid]
-        doubtful = unusable and not unusable.isdisjoint(hosts)
-        if adapter_hosts or doubtful or (vendor_words and _is_factory_text("".join(box.adapter_descriptions))):
+    for box, (hosts, rest) in zip(boxes, split, strict=True):
+        if adapter_hosts or (unusable and not unusable.isdisjoint(hosts)) or _is_factory_text(rest):
             hosts = _sift(box, hosts, unusable, adapter_hosts, graph.nameless)
         if hosts:
             graph.hosts[box.guid] = hosts
+
+
+def _first_words(descriptions: Sequence[str], seen: dict[str, list[str]]) -> tuple[list[str], str]:
+    """Each description's first word, and text that holds the rest. A rack's rails share one list."""
+    device = descriptions[0].partition(" ")[2] if descriptions else ""
+    text = "\n".join([*descriptions, ""]).replace(f" {device}\n", "\n")
+    if text not in seen:
+        seen[text] = [description.partition(" ")[0] for description in descriptions]
+    return seen[text], device + text if " " in text else device
 
 
 def _cloned_names(boxes: list[Switch], suspects: set[str]) -> set[str]:

@@ -94,8 +94,9 @@ def _clique_zero(partitions: dict[str, list[Node]]) -> Iterator[Finding]:
 
 def _missing_gpus(partitions: dict[str, list[Node]]) -> Iterator[Finding]:
     for members in partitions.values():
-        counts = Counter([len(node.gpus) for node in members if node.gpus])
-        if len(counts) > 1:
+        listed = [len(node.gpus) for node in members if node.gpus]
+        if len(set(listed)) > 1:
+            counts = Counter(listed)
             usual = max((times, count) for count, times in counts.items())[1]
             if names := [node.name for node in members if 0 < len(node.gpus) < usual]:
                 yield warning(

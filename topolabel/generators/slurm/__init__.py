@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import filterfalse
 from typing import Literal
 
 from topolabel import hostlist
@@ -56,7 +57,9 @@ class SlurmFile:
 
 def generate(snapshot: Snapshot, options: SlurmOptions, old: Sequence[Topology] = ()) -> SlurmFile:
     options.check()
-    nodes = {node.name: node for node in snapshot.nodes if hostlist.is_host_name(node.name)}
+    nodes = {node.name: node for node in snapshot.nodes}
+    if not hostlist.are_host_names(nodes):
+        nodes = {name: node for name, node in nodes.items() if hostlist.is_host_name(name)}
     findings = list(_unwritable_names(snapshot, nodes))
     block_memory = Memory(of_kind(old, "block"), nodes, not options.nodes_are_chosen)
     places, kept = _places(nodes, options, block_memory)
@@ -104,7 +107,7 @@ def _about_unblocked(
     if silent:
         yield _kept_finding(silent, "block")
     by_fate: dict[tuple[State, bool], list[str]] = {}
-    for name in nodes.keys() - places.keys() - set(silent):
+    for name in set(filterfalse(places.__contains__, nodes)).difference(silent):
         by_fate.setdefault((nodes[name].state, name in kept), []).append(name)
     for (state, is_kept), names in sorted(by_fate.items()):
         advice = "Give them a Slurm partition of their own, or drain them" if state is State.NO_NVLINK else "Drain them"

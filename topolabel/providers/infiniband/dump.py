@@ -12,6 +12,7 @@ from topolabel.document import Document
 from topolabel.model import Aspect, Finding, Reading, Switch, Trust, warning
 
 SHARP_NODE = "Mellanox Technologies Aggregation Node"
+_LONGEST_RECORD = 100_000  # characters
 _ID_LENGTH = len("S-") + 16
 
 _ID = r"[SHR]-[0-9a-fA-F]{16}"
@@ -49,8 +50,12 @@ def read(document: Document) -> Reading:
         text = _PREFIX.sub("", document.text)
         document = Document(document.name, text)
     text = document.text if not document.text.startswith(("Switch", "Ca")) else "\n" + document.text
-    switches, adapter_ids, switches_end = _switches(text, document)
-    _check_whole(text, document, switches, adapter_ids, switches_end)
+    switches, adapter_ids, end = _switches(text, document, _LONGEST_RECORD)
+    if not _counts_agree(text, switches, adapter_ids, end):
+        # The way for two-port adapters, reordered records, several dumps in one file, and truncation.
+        switches, adapter_ids, _ = _switches(text, document, len(text))
+        _check_every_device(text, document, switches, adapter_ids)
+    _check_last_record(text, document, adapter_ids)
     outside = document.text[: first.start()][:1_000_000] + document.text[-10_000:]
     findings = partial_scan_findings(outside, document.name)
     return Reading(document.name, Trust.GPU, frozenset({Aspect.SWITCHES}), findings=findings, fabric=switches)
@@ -70,54 +75,48 @@ def partial_scan_findings(stderr: str, source: str) -> list[Finding]:
     ]
 
 
-def _switches(text: str, document: Document) -> tuple[list[Switch], list[str], int]:
-    """The switches, the id at the far end of each cable that is not a switch's, and where the last ends."""
+def _switches(text: str, document: Document, reach: int) -> tuple[list[Switch], list[str], int]:
+    """The switches, the adapter at the far end of each cable, and where the last switch ends.
+
+    The search stops when no switch follows within `reach`: the tool prints them all first.
+    """
     switches = []
     adapter_ids: list[str] = []
     end = 0
     start = text.find("\nSwitch")
     while start >= 0:
-        following = text.find("\nSwitch", start + 7)
-        stop = following if following >= 0 else len(text)
-        end = _record_end(text, start, stop)
+        following = text.find("\nSwitch", start + 7, start + reach)
+        end = _record_end(text, start, following if following >= 0 else len(text))
         if switch := _switch(text, start, end, document, adapter_ids):
             switches.append(switch)
         start = following
     return switches, adapter_ids, end
 
 
-def _record_end(text: str, start: int, stop: int) -> int:
-    """A record runs to the next one's `vendid=`, or failing that to its title."""
-    if stop - start < 20_000 and text.find("\nvendid=", max(start, stop - 250), stop) >= 0:
-        end = text.find("\nCa", start, stop)
-        return end if end >= 0 else stop
-    following = re.compile(r"\n(?:vendid=|Ca[ \t0-9]|Rt[ \t0-9])").search(text, start, stop)
-    return following.start() if following else stop
+def _record_end(text: str, start: int, following: int) -> int:
+    """A record runs to the next switch's title, unless an adapter's comes first."""
+    end = text.find("\nCa", start, following)
+    return following if end < 0 else end
 
 
 def _switch(text: str, start: int, end: int, document: Document, adapter_ids: list[str]) -> Switch | None:
     parts = text[start:end].split('"')
     ids, ports, descriptions = parts[1::4], parts[2::4], parts[3::4]
     joined = "".join(ids)
-    if (
-        not ids
-        or len(parts) % 4 != 1
-        or len(joined) != _ID_LENGTH * len(ids)
-        or not (runs := _runs(joined[::_ID_LENGTH]))
-    ):
+    kinds = joined[::_ID_LENGTH]
+    if not ids or len(parts) % 4 != 1 or len(joined) != _ID_LENGTH * len(ids) or kinds.strip("SH"):
         if not _RECORD.match(text, start + 1) and '"S-' not in text[start : start + 40]:
             return None  # a line of a banner that starts with the word
         ids, ports, descriptions = _line_by_line(text, start, end, document)
-        runs = _runs("".join(ids)[::_ID_LENGTH])
-    assert runs
+        kinds = "".join(ids)[::_ID_LENGTH]
     peers: list[str] = []
     guids: list[str] = []
     names: list[str] = []
     ends: list[str] = []
-    for kind, run in runs[1:]:
+    for kind, run in _runs(kinds):
         if kind == "S":
             peers += ids[run]
-        elif kind == "H":
+        else:
             guids += ids[run]
             names += descriptions[run]
             ends += ports[run]
@@ -129,19 +128,16 @@ def _switch(text: str, start: int, end: int, document: Document, adapter_ids: li
 
 
 @lru_cache(maxsize=4096)
-def _runs(kinds: str) -> list[tuple[str, slice]] | None:
-    """The stretches of switches, adapters and routers in a record, after its own id."""
-    if kinds[0] != "S" or kinds.strip("SHR"):
-        return None
-    runs = re.compile(r"S+|H+|R+").finditer(kinds, 1)
-    return [("own", slice(0, 1)), *((run[0][0], slice(*run.span())) for run in runs)]
+def _runs(kinds: str) -> list[tuple[str, slice]]:
+    """The stretches of switches and of adapters in a record, after its own id."""
+    return [(run[0][0], slice(*run.span())) for run in re.compile(r"S+|H+").finditer(kinds, 1)]
 
 
 def _line_by_line(text: str, start: int, end: int, document: Document) -> tuple[list[str], list[str], list[str]]:
-    """For a record with quotes inside a description, no descriptions at all, or damage."""
+    """For a record with a router, quotes inside a description, no descriptions at all, or damage."""
     offset = start + 1
     fields: list[tuple[str, str, str]] = []
-    for line in text[offset:end].split("\n"):
+    for line in text[offset:end].partition("\nRt")[0].split("\n"):
         if not fields and (title := _TITLE.match(line)):
             fields.append((title[1], "", title[2] or ""))
         elif fields and (link := _LINK.fullmatch(line.strip())):
@@ -155,31 +151,35 @@ def _line_by_line(text: str, start: int, end: int, document: Document) -> tuple[
 
 
 def _chassis_guid(text: str, start: int) -> str | None:
-    at = text.rfind("sysimgguid=", max(0, start - 300), start)
-    if at < 0 or text.find('"', at, start) >= 0:  # that one belongs to the record before
+    _, key, after = text[max(0, start - 300) : start].rpartition("sysimgguid=")
+    if not key or "\n[" in after:  # none, or the one of the record before
         return None
-    guid = text[at + len("sysimgguid=") : start].split(None, 1)
+    guid = after.split(None, 1)
     return guid[0] if guid and guid[0].strip("0x") else None
 
 
-def _check_whole(text: str, document: Document, switches: list[Switch], adapter_ids: list[str], end: int) -> None:
-    known = {switch.guid for switch in switches}
-    whole = known.issuperset(chain.from_iterable(switch.peers for switch in switches))
-    # A longer needle is counted faster, but it stands a line above the title that makes a record.
-    last_is_titled = _RECORD.search(text, max(0, text.rfind("\ncaguid=")))
-    if not (whole and last_is_titled and text.count("\ncaguid=", max(0, end - 200)) == len(adapter_ids)):
-        # Also the way for two-port adapters and for several dumps in one file.
-        known.update(re.findall(rf'\nCa[ \t]*[0-9]+[ \t]*"({_ID})"', text))
-        wanted = chain(chain.from_iterable(switch.peers for switch in switches), adapter_ids)
-        if missing := [guid for guid in dict.fromkeys(wanted) if guid not in known]:
-            raise document.error(
-                f"the dump is truncated: {len(missing)} devices that its cables lead to have no record, such as "
-                f"{missing[0]} on line {document.line_at(text.find(missing[0]))}; save the scan again",
-                len(text.rstrip()) - 1,
-            )
+def _counts_agree(text: str, switches: list[Switch], adapter_ids: list[str], end: int) -> bool:
+    # The longer needle is counted faster, but stands a line above the title that makes a record.
+    last = _RECORD.findall(text, max(0, text.rfind("\ncaguid=")))
+    return (
+        len(last) == 1
+        and last[0].startswith("H")
+        and text.count("\ncaguid=", max(0, end - 200)) == len(adapter_ids)
+        and {switch.guid for switch in switches}.issuperset(chain.from_iterable(s.peers for s in switches))
+    )
+
+
+def _check_every_device(text: str, document: Document, switches: list[Switch], adapter_ids: list[str]) -> None:
+    known = {switch.guid for switch in switches}.union(re.findall(rf'\nCa[ \t]*[0-9]+[ \t]*"({_ID})"', text))
+    wanted = chain(chain.from_iterable(switch.peers for switch in switches), adapter_ids)
+    if missing := [guid for guid in dict.fromkeys(wanted) if guid not in known]:
+        raise document.error(
+            f"the dump is truncated: {len(missing)} devices that its cables lead to have no record, such as "
+            f"{missing[0]} on line {document.line_at(text.find(missing[0]))}; save the scan again",
+            len(text.rstrip()) - 1,
+        )
     if not switches:
         raise document.error("the dump holds no switch: it is truncated, or its hosts are cabled back to back", 0)
-    _check_last_record(text, document, adapter_ids)
 
 
 def _check_last_record(text: str, document: Document, adapter_ids: list[str]) -> None:
@@ -190,7 +190,7 @@ def _check_last_record(text: str, document: Document, adapter_ids: list[str]) ->
     last = records[-1]
     links = len(_WHOLE_LINK.findall(tail, last.end()))
     started = len(re.findall(r"\n\[[0-9]+\](?![^\n\"]*[$#%>])", tail[last.end() :]))
-    cabled = last[1] in adapter_ids or not adapter_ids or tail.count(last[1]) > 1
+    lost_its_cables = not links and (last[1] in adapter_ids or not adapter_ids or tail.count(last[1]) > 1)
     cut_title = re.search(r"\n(?:Ca|Switch)[ \t]*[0-9]*[ \t]*(?:\"[^\"\n]*)?$", tail[last.end() :])
-    if links < started or (cabled and not links) or cut_title:
+    if links < started or lost_its_cables or cut_title:
         raise document.error("the dump is truncated in its last record; save the scan again", len(text.rstrip()) - 1)

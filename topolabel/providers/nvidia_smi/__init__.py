@@ -86,13 +86,12 @@ def _from_many(outputs: dict[str, str], rows: csv_form.Rows, file: str) -> list[
 
 def _for_another_host(like: NodeReport, host: str, uuids: list[str] | None) -> NodeReport:
     # `tuple.__new__` skips the constructors' argument handling, which is most of their cost.
-    fields: list[Any] = list(like.node)
+    node, degraded = like
+    fields: list[Any] = [*node]
     fields[0] = host
     if uuids:
-        fields[_GPUS] = tuple(
-            [_new(Gpu, (gpu[0], uuid, gpu[2], gpu[3])) for gpu, uuid in zip(like.node.gpus, uuids, strict=True)]
-        )
-    return _new(NodeReport, (_new(Node, fields), like.degraded))
+        fields[_GPUS] = tuple([_new(Gpu, (gpu[0], uuids.pop(0), gpu[2], gpu[3])) for gpu in fields[_GPUS]])
+    return _new(NodeReport, (_new(Node, fields), degraded))
 
 
 def _from_one_of_many(host: str, document: Document, rows: csv_form.Rows) -> NodeReport | None:
