@@ -2,7 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench lock
+BUILDER ?= buildah
+HELM ?= helm
+IMAGE ?= localhost/topolabel:0.1.0
+
+.PHONY: demo test lint bench lock image manifest
 
 demo: $(VENV)/run.stamp
 	$(BIN)/topolabel demo
@@ -20,6 +24,14 @@ bench: $(VENV)/dev.stamp
 	$(BIN)/python -m compileall -q topolabel
 	for script in $(filter-out benchmarks/measure.py,$(wildcard benchmarks/*.py)); do \
 	  PYTHONPATH=. $(BIN)/python $$script || exit; done
+
+image:
+	$(BUILDER) build $(BUILD_FLAGS) -f Containerfile -t $(IMAGE) .
+	mkdir -p build
+	sed 's|image: ".*"|image: "$(IMAGE)"|' deploy/daemonset.yaml > build/daemonset.yaml
+
+manifest:
+	$(HELM) template topolabel deploy/chart --namespace topolabel --set createNamespace=true > deploy/daemonset.yaml
 
 lock: $(VENV)/dev.stamp
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.rigs.daemon import Daemon
+from tests.rigs.kubernetes import ControlPlane
 from tests.rigs.slurm import SUITES, Slurm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,6 +27,9 @@ def tools(tmp_path_factory, monkeypatch):
         (folder / tool).write_text(f"#!/bin/sh\necho '{tool}: not set up in this test' >&2\nexit 127\n")
         (folder / tool).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("KUBECONFIG", str(folder / "no-cluster"))
+    for name in ("KUBERNETES_SERVICE_HOST", "POD_NAME", "POD_NAMESPACE", "NODE_NAME"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 
@@ -42,3 +47,36 @@ def slurm(request, tmp_path):
 @pytest.fixture
 def new_slurm(tmp_path):
     yield from _slurm("new", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    rig = ControlPlane(tmp_path_factory.mktemp("kubernetes"))
+    try:
+        rig.start()
+        yield rig
+    finally:
+        rig.stop()
+
+
+@pytest.fixture
+def kube(control_plane, tools, monkeypatch):
+    """An API server with no nodes and no pods."""
+    control_plane.clear()
+    monkeypatch.setenv("KUBECONFIG", str(control_plane.kubeconfig()))
+    return control_plane
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    """Starts `topolabel ARGUMENTS` as a process of its own, and ends it after the test."""
+    started = []
+
+    def start(*arguments, **environment):
+        started.append(Daemon(tmp_path / f"daemon-{len(started)}.log", arguments, environment))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        print(process.log.read_text())

@@ -4,6 +4,7 @@ Records that exist once per node or GPU are named tuples: as immutable as a froz
 several times cheaper to build, which shows at 50,000 nodes.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -48,6 +49,11 @@ class Trust(IntEnum):
     SNAPSHOT = 5
 
 
+def is_clique(value: str) -> bool:
+    """Whether a label or a block name has the form `<ClusterUUID>.<CliqueId>`."""
+    return re.fullmatch(r"[0-9a-fA-F-]{36}\.[0-9]+", value) is not None
+
+
 class Gpu(NamedTuple):
     pci: str | None = None  # as the kernel prints it: 0009:01:00
     uuid: str | None = None
@@ -74,6 +80,9 @@ class Node(NamedTuple):
     switches: tuple[str, ...] = ()  # switch groups, nearest first
     gpus: tuple[Gpu, ...] = ()
     tray: Tray | None = None
+    cloud_domain: str | None = None  # a cloud's own id for the rack, such as an UltraServer's
+    instance_id: str | None = None
+    address: str | None = None
 
     @property
     def unread(self) -> bool:

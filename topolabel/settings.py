@@ -15,7 +15,9 @@ def _items(value: Any) -> Any:
 
 
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_items)]
-Duration = Annotated[float, BeforeValidator(lambda value: duration.seconds(str(value))), Field(gt=0)]
+TextList = Annotated[tuple[str, ...], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Delay = Annotated[float, BeforeValidator(lambda value: duration.seconds(str(value)))]
+Duration = Annotated[Delay, Field(gt=0)]
 
 
 class Settings(BaseModel):

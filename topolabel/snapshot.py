@@ -36,6 +36,9 @@ class _NodeDetails(TypedDict, total=False):
     switches: tuple[str, ...]
     gpus: list[_Gpu]
     tray: _Tray | None
+    cloud_domain: str | None
+    instance_id: str | None
+    address: str | None
 
 
 class _Node(_NodeDetails):
@@ -65,6 +68,7 @@ class _Snapshot(TypedDict):
 
 
 _SCHEMA = TypeAdapter(_Snapshot)
+_NODE_SCHEMA = TypeAdapter(_Node)
 
 
 def finding_to_data(finding: Finding) -> dict[str, Any]:
@@ -127,6 +131,11 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
         covers=stored["covers"] if "covers" in stored else _evident_aspects(nodes),
         switch_groups=tuple(SwitchGroup(**group) for group in stored.get("switch_groups", ())),
     )
+
+
+def node_from_data(data: Any, file: str) -> Node:
+    """Raises `ValueError` for data of the wrong shape."""
+    return _node(_NODE_SCHEMA.validate_python(data), file)
 
 
 def _node(stored: _Node, file: str) -> Node:

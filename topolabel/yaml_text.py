@@ -1,5 +1,6 @@
 """YAML in and out, safely and with errors that name the line."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -34,6 +35,19 @@ def load_all(text: str, file: str, as_text: bool = False) -> list[Any]:
         raise InputError(f"bad YAML: {error.problem}", file, line) from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"bad YAML: {str(error).partition(chr(10))[0]}", file) from None
+
+
+def line_of(text: str, path: Sequence[int | str]) -> int:
+    """The line of the value at `path`, or of as much of the path as exists."""
+    node = next(yaml.compose_all(text, Loader=_BaseLoader))
+    line: int = node.start_mark.line
+    for step in path:
+        if isinstance(node, yaml.MappingNode) and (pairs := [pair for pair in node.value if pair[0].value == step]):
+            line, node = pairs[-1][0].start_mark.line, pairs[-1][1]
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+    return line + 1
 
 
 def _check_shape(text: str, file: str) -> None:

@@ -14,8 +14,8 @@ from topolabel.providers import files
 
 
 def layout(cluster, nodes=None):
-    reading = files.read(Document("ib", dumps.ibnetdiscover(cluster)))
-    snapshot = merge([reading], MergeOptions(nodes), datetime.now(UTC))
+    readings = files.read(Document("ib", dumps.ibnetdiscover(cluster)))
+    snapshot = merge(readings, MergeOptions(nodes), datetime.now(UTC))
     return {node.name: node.switches for node in snapshot.nodes}
 
 

@@ -3,7 +3,7 @@
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 rigs=${TOPOLABEL_RIGS:-$HOME/.cache/topolabel-rigs}
-packages=(ibsim-utils infiniband-diags iproute2 openssh-client)
+packages=(ibsim-utils infiniband-diags iproute2 openssh-client openssl prometheus)
 
 mkdir -p "$rigs"
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1 || [ ! -e "$rigs/slurm-forky/PACKAGES" ]; then
@@ -14,3 +14,8 @@ for suite in trixie forky; do
   [ -e "$rigs/slurm-$suite/PACKAGES" ] || "$here/slurm_sandbox/fetch.sh" "$suite" "$rigs/slurm-$suite"
   grep '^slurmctld_' "$rigs/slurm-$suite/PACKAGES"
 done
+if [ ! -x "$rigs/kubernetes/bin/helm" ]; then
+  command -v micromamba >/dev/null || { echo "the Kubernetes rig needs micromamba on the PATH" >&2; exit 1; }
+  micromamba create -y -q -p "$rigs/kubernetes" -c conda-forge \
+    kubernetes-server=1.34.3 kubernetes-client=1.34 etcd kubernetes-helm
+fi

@@ -11,28 +11,39 @@ import click
 from topolabel import __version__
 from topolabel.errors import TopolabelError
 
-# Name -> the line that `--help` shows. Each is a module here with a `command`.
+# Name -> the line that `--help` shows.
 COMMANDS = {
     "demo": "Run the main job on an example cluster, with no set-up.",
     "discover": "Print or save a snapshot of the cluster.",
     "show": "Show racks, partitions and findings.",
     "generate": "Write a scheduler's config.",
+    "label": "Bring Kubernetes node labels up to date, once.",
+    "agent": "Keep this node's labels true (the DaemonSet).",
+    "controller": "Keep every node's labels true.",
+    "scan-fabric": "Publish an InfiniBand scan for --provider infiniband-k8s.",
 }
 
 
-class _Commands(click.Group):
+class LazyGroup(click.Group):
+    """Each command is a module of `package`, imported only when it is used."""
+
+    def __init__(self, *arguments: Any, package: str, summaries: dict[str, str], **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.package = package
+        self.summaries = summaries
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self.summaries)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in self.summaries:
             return None
-        command: click.Command = import_module(f"topolabel.cli.{cmd_name}").command
+        command: click.Command = import_module(f"{self.package}.{cmd_name.replace('-', '_')}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl(list(self.summaries.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -51,7 +62,12 @@ class _Commands(click.Group):
             ctx.exit(128 + signal.SIGPIPE)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=LazyGroup,
+    package=__name__,
+    summaries=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="topolabel")
 def cli() -> None:
     """Find a GPU cluster's NVLink partitions and switches, and tell its scheduler.

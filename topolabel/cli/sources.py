@@ -4,7 +4,7 @@ import functools
 import gc
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,10 @@ from topolabel.model import Snapshot
 from topolabel.operations import discover
 from topolabel.operations.discover import Sources
 from topolabel.providers import LIVE
+from topolabel.providers.kubernetes.view import ClusterView
+
+if TYPE_CHECKING:
+    from topolabel.config import Config
 
 Command = Callable[..., Any]
 
@@ -25,6 +29,8 @@ _OPTIONS = (
     ("--from", "FILE", "A saved output, recognised by content. Also -, a directory, or HOST=FILE."),
     ("--provider", "NAME", f"A live source: {', '.join(LIVE)}."),
     ("--param", "KEY=VALUE", "A provider's parameter."),
+    ("--engine-param", "KEY=VALUE", "An output's parameter, such as acceleratorSource."),
+    ("--config", "FILE", "YAML for any of these options. The command line wins."),
     ("--nodes", "HOSTLIST", "Only these nodes, spelled as the scheduler spells them."),
     ("--repair-clique", "[UUID.]ID", "The out-for-repair partition, in one rack or in all."),
     ("--ib-switches", "REGEX", "Count hosts only on InfiniBand switches whose name matches."),
@@ -37,12 +43,20 @@ strict_option = click.option("--strict", is_flag=True, help="On any warning, wri
 
 
 def source_options(command: Command) -> Command:
-    """Adds the options, all of which repeat, and passes them on as `sources`."""
+    """Adds the options, all of which repeat. A command gets `sources`, and `config` if it asks for it."""
 
     @functools.wraps(command)
     def with_sources(**arguments: Any) -> Any:
         given = {flag: arguments.pop(_identifier(flag)) for flag, _, _ in _OPTIONS}
-        return command(sources=_sources(given), **arguments)
+        config = None
+        if given["--config"] or given["--engine-param"]:
+            from topolabel.config import load  # pydantic is slow to import
+
+            config = load(given["--config"], pairs("--engine-param", given["--engine-param"]))
+            given |= {flag: given[flag] or values for flag, values in config.source_options().items()}
+        if "config" in command.__annotations__:
+            arguments["config"] = config
+        return command(sources=_sources(given, config), **arguments)
 
     for flag, metavar, text in reversed(_OPTIONS):
         click.option(flag, _identifier(flag), metavar=metavar, multiple=True, help=text)(with_sources)
@@ -53,7 +67,7 @@ def _identifier(flag: str) -> str:
     return "source" + flag[1:].replace("-", "_")
 
 
-def _sources(given: dict[str, Sequence[str]]) -> Sources:
+def _sources(given: dict[str, Sequence[str]], config: "Config | None") -> Sources:
     nodes = hostlist.expand(",".join(given["--nodes"])) if given["--nodes"] else None
     if nodes == []:
         raise InputError("--nodes names no node")
@@ -63,7 +77,8 @@ def _sources(given: dict[str, Sequence[str]]) -> Sources:
     return Sources(
         files=given["--from"],
         providers=given["--provider"],
-        params=pairs("--param", given["--param"]),
+        params=(config.params_for(given["--provider"]) if config else {}) | pairs("--param", given["--param"]),
+        credentials_path=config.credentials_path if config else None,
         guid_maps=given["--guid-map"],
         merging=MergeOptions(
             nodes and hostlist.ordered(nodes), [*map(RepairClique.parse, given["--repair-clique"])], choice
@@ -89,13 +104,13 @@ def pairs(flag: str, items: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def snapshot_of(sources: Sources) -> Snapshot:
+def snapshot_of(sources: Sources, cluster: ClusterView | None = None) -> Snapshot:
     """For commands that run once and exit."""
     # A large cluster is millions of objects and no cycles; searching them for garbage only takes time.
     gc.disable()
     click.get_current_context().call_on_close(_resume_collection)
     with output.progress(bool(sources.providers)) as progress:
-        readings = discover.read(sources, progress)
+        readings = discover.Reader(sources).read(cluster or ClusterView(), progress)
     snapshot = merge(readings, sources.merging, discover.now())
     if isinstance(kept := click.get_current_context().obj, list):
         kept += [readings, snapshot]

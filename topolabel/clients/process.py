@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 # Administrators' tools, which are often off an ordinary user's PATH.
 _SYSTEM_PATH = ("/usr/sbin", "/sbin", "/usr/local/sbin")
 
+# Children that outlived SIGKILL, by command. While one is there, another would only pile up behind it.
+_stuck: dict[tuple[str, ...], "Popen[bytes]"] = {}
+_running: set[int] = set()
+
 
 class Result(NamedTuple):
     status: int | None  # None when it never started or never finished; `stderr` then says which
@@ -42,6 +46,8 @@ def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = 
     program = find(command[0])
     if not program:
         return Result(None, stderr=f"{command[0]} is not installed or not on the PATH")
+    if (earlier := _stuck.get(tuple(command))) and earlier.poll() is None:
+        return timed_out(timeout)
     import subprocess  # slow to import, and a run on saved files starts nothing
 
     try:
@@ -55,14 +61,24 @@ def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = 
         )
     except OSError as error:
         return Result(None, stderr=f"cannot run {command[0]}: {error.strerror}")
+    _running.add(child.pid)
     try:
         stdout, stderr = child.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         return timed_out(timeout)
     finally:
+        _running.discard(child.pid)
         if child.returncode is None:
             _abandon(child)
+            _stuck[tuple(command)] = child
     return Result(child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+
+def kill_all() -> None:
+    """For a process that is about to exit: each child has a session of its own, and would outlive it."""
+    for pid in list(_running):
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
 
 
 def _abandon(child: "Popen[bytes]") -> None:

@@ -47,7 +47,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         found += layout.findings
         found += findings.fabric_only_hosts(graph, on_fabric - names, names, options.nodes is not None)
     found += _source_findings(readings, matches.aliases, names, fresh_fabric=graph is not None)
-    found += findings.derive(nodes, covers)
+    found += findings.derive(nodes, covers, claims)
     stored = [reading.taken_at for reading in readings if reading.taken_at]
     return Snapshot(
         taken_at=max(stored) if stored and len(stored) == len(readings) else now,

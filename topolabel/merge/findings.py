@@ -1,7 +1,7 @@
 """Findings that follow from the merged picture."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from topolabel.fabric.graph import Graph
 from topolabel.hostlist import brief
@@ -29,14 +29,15 @@ def is_superseded(stored: Finding, fresh_fabric: bool, fresh_gpus: bool) -> bool
     return stored.code in _DERIVED or (fresh_gpus and stored.code in ("gpu-degraded", "sources-disagree"))
 
 
-def derive(nodes: Sequence[Node], covers: frozenset[Aspect]) -> list[Finding]:
+def derive(nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[str]) -> list[Finding]:
+    """`listed` are the nodes that some source names."""
     partitions: dict[str, list[Node]] = {}
     for node in nodes:
         if node.partition:
             partitions.setdefault(node.partition, []).append(node)
     found = [*_partition_sizes(partitions), *_clique_zero(partitions), *_missing_gpus(partitions)]
     if Aspect.NVLINK in covers:
-        found += _states(nodes)
+        found += _states(nodes, listed)
     if Aspect.SWITCHES in covers and (off := [node.name for node in nodes if not node.switches]):
         found.append(
             warning(
@@ -49,13 +50,20 @@ def derive(nodes: Sequence[Node], covers: frozenset[Aspect]) -> list[Finding]:
     return found
 
 
-def _states(nodes: Sequence[Node]) -> Iterator[Finding]:
+def _states(nodes: Sequence[Node], listed: Container[str]) -> Iterator[Finding]:
     alike: dict[tuple[State, str], list[str]] = {}
+    bystanders = []
     for node in nodes:
-        if node.state in _ADVICE:
+        if node.state not in _ADVICE:
+            continue
+        if node.unread and node.name in listed:  # a cluster lists its CPU nodes too
+            bystanders.append(node.name)
+        else:
             alike.setdefault((node.state, node.reason or "no source read its GPUs"), []).append(node.name)
     for (state, reason), names in alike.items():
         yield warning(f"node-{state}", f"{brief(names)}: {state}: {reason}. {_ADVICE[state]}", names)
+    if bystanders:
+        yield note("node-unknown", f"{brief(bystanders)}: no source says whether they have NVLink.", bystanders)
 
 
 def _partition_sizes(partitions: dict[str, list[Node]]) -> Iterator[Finding]:

@@ -9,8 +9,10 @@ from topolabel import document, providers
 from topolabel.errors import InputError
 from topolabel.merge import MergeOptions, merge
 from topolabel.model import Reading, Snapshot
+from topolabel.node_labels import AGENT
 from topolabel.providers import Progress, Request, files
 from topolabel.providers.infiniband import guid_map
+from topolabel.providers.kubernetes.view import ClusterView
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,7 @@ class Sources:
     files: Sequence[str] = ()
     providers: Sequence[str] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
+    credentials_path: str | None = None
     guid_maps: Sequence[str] = ()
     merging: MergeOptions = field(default_factory=MergeOptions)
 
@@ -25,19 +28,50 @@ class Sources:
         return bool(self.files or self.providers)
 
 
-def read(sources: Sources, progress: Progress = providers.no_progress) -> list[Reading]:
-    if not sources:
-        raise InputError("no source: give --from FILE or --provider NAME (or try `topolabel demo`)")
-    live = providers.bind(sources.providers, sources.params)
-    readings = files.read_all(list(dict.fromkeys(sources.files)))
-    readings += [guid_map.read(document.load(path)) for path in sources.guid_maps]
-    for provider in live:
-        readings += provider(Request(sources.merging.nodes, progress))
-    return readings
+class Reader:
+    """Reads the same sources again and again, as the controller does."""
+
+    def __init__(self, sources: Sources) -> None:
+        if not sources:
+            raise InputError("no source: give --from FILE or --provider NAME (or try `topolabel demo`)")
+        self.sources = sources
+        self._providers = providers.bind(sources.providers, sources.params)
+        self._kept: dict[str, list[Reading]] = {}
+        self._uses_cluster = False
+
+    def read(
+        self, cluster: ClusterView, progress: Progress = providers.no_progress, afresh: bool = True
+    ) -> list[Reading]:
+        """Unless `afresh`, files, scans and cloud listings that were read before are used again."""
+        kept = {} if afresh else dict(self._kept)
+        if "" not in kept:
+            kept[""] = files.read_all(list(dict.fromkeys(self.sources.files)))
+            kept[""] += [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
+        request = Request(self.sources.merging.nodes, progress, cluster, self.sources.credentials_path)
+        for provider in self._providers:
+            if provider.follows_cluster or provider.name not in kept:
+                kept[provider.name] = provider.read(request)
+        self._kept = kept
+        self._uses_cluster |= cluster.is_a_source
+        readings = [reading for own in kept.values() for reading in own]
+        if self._uses_cluster:
+            from topolabel.providers.kubernetes import nodes
+
+            readings += nodes.read_live(cluster)
+        return readings
+
+    def with_agents(self, readings: list[Reading], cluster: ClusterView) -> list[Reading]:
+        """Report-only agents rely on the controller, whatever its sources are."""
+        if self._uses_cluster:
+            return readings
+        from topolabel.providers.kubernetes import nodes
+
+        reporting = [node for node in cluster.nodes().values() if AGENT not in node.annotations]
+        return [*readings, nodes.from_agents(reporting, cluster.pod_exists)]
 
 
 def discover(sources: Sources, progress: Progress = providers.no_progress) -> Snapshot:
-    return merge(read(sources, progress), sources.merging, now())
+    return merge(Reader(sources).read(ClusterView(), progress), sources.merging, now())
 
 
 def now() -> datetime:

@@ -14,7 +14,7 @@ from topolabel.providers.infiniband import dump, guid_map, ports
 
 _HEAD = 64 * 1024
 _EXTENSIONS = re.compile(r"(\.(gz|txt|xml|csv|tsv|log|out|json|smi|nvidia-smi))+$", re.IGNORECASE)
-_KINDS = "ibnetdiscover, nvidia-smi, nvdomaininfo, a host-to-partition map, a GUID map or a snapshot"
+_KINDS = "ibnetdiscover, nvidia-smi, nvdomaininfo, kubectl's nodes, a host-to-partition map, a GUID map or a snapshot"
 
 
 class UnrecognisedError(InputError):
@@ -47,7 +47,7 @@ def read_all(specs: list[str]) -> list[Reading]:
             continue
         document = documents.load(path)
         try:
-            readings.append(read(document, host or (None if path == "-" else _host_of(Path(path)))))
+            readings += read(document, host or (None if path == "-" else _host_of(Path(path))))
         except InputError as error:
             if not host or _is_fabric(document):
                 raise
@@ -73,7 +73,7 @@ def _read_directory(folder: Path, host: str | None, excused: list[tuple[InputErr
         named_by_folder = file.parent != folder and not re.search(r"[0-9]", file.name)
         owner = host or _host_of(file.parent if named_by_folder else file)
         try:
-            readings.append(read(document, owner))
+            readings += read(document, owner)
         except UnrecognisedError as error:
             if owner and re.search(r"[0-9]", owner):
                 excused.append((error, _unknown_host(owner, error)) if _is_short(document) else _skip(error))
@@ -113,14 +113,17 @@ def _is_fabric(document: Document) -> bool:
     return dump.recognises(head) or ports.recognises(head)
 
 
-def read(document: Document, host: str | None = None) -> Reading:
+def read(document: Document, host: str | None = None) -> list[Reading]:
+    values = None if _is_fabric(document) else structured.parse(document)
+    return [_read_text(document, host)] if values is None else _read_data(values, document)
+
+
+def _read_text(document: Document, host: str | None) -> Reading:
     head = document.text[:_HEAD]
     if dump.recognises(head):
         return dump.read(document)
     if ports.recognises(head):
         return ports.read(document)
-    if (start := structured.json_start(document)) is not None:
-        return _read_data(structured.parse_json(document, start), document)
     if bcm.recognises(document):
         return bcm.read(document)
     if guid_map.recognises(head):
@@ -141,13 +144,17 @@ def read(document: Document, host: str | None = None) -> Reading:
     raise UnrecognisedError(cause, document.name, document.line_at(first.start()))
 
 
-def _read_data(values: list[Any], document: Document) -> Reading:
-    data = values[0]
-    if isinstance(data, dict) and "format" in data:
-        return read_snapshot(data, document.name)
-    if isinstance(data, dict) and data and all(isinstance(value, str) for value in data.values()):
-        return partition_map.from_entries(((None, *entry) for entry in data.items()), document.name)
-    raise UnrecognisedError(f"JSON, but not {_KINDS}", document.name)
+def _read_data(values: list[Any], document: Document) -> list[Reading]:
+    data = values[0] if values and isinstance(values[0], dict) else {}
+    if "format" in data:
+        return [read_snapshot(data, document.name)]
+    if "kind" in data or "items" in data:
+        from topolabel.providers.kubernetes import nodes
+
+        return nodes.read_saved(values, document.name)
+    if data and all(isinstance(value, str) for value in data.values()):
+        return [partition_map.from_entries(((None, *entry) for entry in data.items()), document.name)]
+    raise UnrecognisedError(f"structured data, but not {_KINDS}", document.name)
 
 
 def read_snapshot(data: dict[str, Any], file: str) -> Reading:

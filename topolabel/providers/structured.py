@@ -1,4 +1,4 @@
-"""JSON with a title above it or a prompt below it."""
+"""JSON or YAML with a title above it or a prompt below it."""
 
 import json
 import re
@@ -6,17 +6,26 @@ from typing import Any
 
 from topolabel.document import Document
 from topolabel.errors import InputError
+from topolabel.providers import table
 
 _JSON_START = re.compile(r'^[ \t]*(?=\{\s*["}]|\[\s*\{)', re.MULTILINE)
+_YAML_START = re.compile(r"^(apiVersion|kind|items|Instances):", re.MULTILINE)
 _TITLE_WITHIN = 4096
 
 
-def json_start(document: Document) -> int | None:
-    match = _JSON_START.search(document.text, 0, _TITLE_WITHIN)
-    return match.end() if match else None
+def parse(document: Document) -> list[Any] | None:
+    """None if it is neither."""
+    if start := _YAML_START.search(document.text, 0, _TITLE_WITHIN):
+        from topolabel import yaml_text
+
+        body, _, last = document.text[start.start() :].rstrip().rpartition("\n")
+        text = "\n" * (document.line_at(start.start()) - 1) + f"{body}\n{'' if table.is_noise(last) else last}\n"
+        return yaml_text.load_all(text, document.name, as_text=True)
+    start = _JSON_START.search(document.text, 0, _TITLE_WITHIN)
+    return _parse_json(document, start.end()) if start else None
 
 
-def parse_json(document: Document, start: int) -> list[Any]:
+def _parse_json(document: Document, start: int) -> list[Any]:
     """Each value in the file: tools that page print one after another."""
     values = []
     position: int | None = start

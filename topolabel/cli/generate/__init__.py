@@ -1,9 +1,14 @@
 import click
 
-from topolabel.cli.generate import slurm
+from topolabel.cli import LazyGroup
+
+OUTPUTS = {
+    "slurm": "Slurm's topology.conf or topology.yaml.",
+    "labels": "The labels each node would get.",
+}
 
 
-@click.group("generate", commands=[slurm.command])
+@click.group("generate", cls=LazyGroup, package=__name__, summaries=OUTPUTS)
 def command() -> None:
     """Write a scheduler's config.
 

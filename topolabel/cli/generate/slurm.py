@@ -1,6 +1,6 @@
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -13,6 +13,9 @@ from topolabel.generators.slurm import SlurmOptions
 from topolabel.generators.slurm.topology import parse_version
 from topolabel.model import Finding
 from topolabel.operations.discover import Sources
+
+if TYPE_CHECKING:
+    from topolabel.config import Config
 
 
 def _sizes(text: str) -> list[int]:
@@ -44,6 +47,7 @@ def _sizes(text: str) -> list[int]:
 @strict_option
 def command(
     sources: Sources,
+    config: "Config | None",
     plugin: str | None,
     form: Literal["conf", "yaml"] | None,
     block_sizes: str | None,
@@ -60,6 +64,11 @@ def command(
     Example:
       topolabel generate slurm --provider infiniband-bm -o /etc/slurm/topology.conf --reconfigure
     """
+    engine = config.engine_params if config else None
+    if engine:
+        plugin, path = plugin or engine.plugin, path or engine.topology_config_path
+        block_sizes = block_sizes or ",".join(engine.block_sizes) or None
+        slurm_version, reconfigure = slurm_version or engine.slurm_version, reconfigure or engine.reconfigure
     if reconfigure and not output.is_file(path):
         raise InputError("--reconfigure needs -o FILE, the file that slurmctld reads")
     options = SlurmOptions(
@@ -68,6 +77,7 @@ def command(
         block_sizes=None if block_sizes is None else _sizes(block_sizes),
         block_by=block_by,
         version=parse_version(slurm_version) if slurm_version else scontrol.version(),
+        accelerator_source=engine.accelerator_source if engine else (),
         nodes_are_chosen=sources.merging.nodes is not None,
     )
     options.check()

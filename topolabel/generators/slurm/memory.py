@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from topolabel.fabric.naming import remembered_names
 from topolabel.generators.slurm.topology import MAX_BLOCK_NAME, MAX_SWITCH_NAME, Topology, legal_name
 from topolabel.hostlist import is_host_name
-from topolabel.model import UNDECIDED_STATES, Node, State
+from topolabel.model import UNDECIDED_STATES, Node, State, is_clique
 
 Path = tuple[str, ...]
 
@@ -20,6 +20,14 @@ class Memory:
 
     def _may_stay(self, name: str) -> bool:
         return (name in self.nodes or self.keeps_absent) and is_host_name(name)
+
+    def with_last_partitions(self) -> list[Node]:
+        """A node that the old file had in a clique has had one, so it never falls back to its reservation."""
+        had = {node: block for node, block in self.old.places().items() if is_clique(block)}
+        return [
+            node._replace(last_partition=had[name]) if name in had and not node.partition else node
+            for name, node in self.nodes.items()
+        ]
 
     def kept_blocks(self, places: Mapping[str, str], keep_broken: bool) -> dict[str, str]:
         """The old block of each node that has no new one and has not lost its claim."""

@@ -1,0 +1,15 @@
+# Any Debian or Ubuntu image with Python 3.11 or later, for amd64 or arm64.
+ARG BASE=python:3.13-slim
+
+FROM ${BASE} AS build
+COPY pyproject.toml constraints.txt README.md /src/
+COPY topolabel /src/topolabel
+RUN python3 -m venv /opt/topolabel && /opt/topolabel/bin/pip install --no-cache-dir -c /src/constraints.txt /src
+
+FROM ${BASE}
+# ibnetdiscover is for the fabric scan. nvidia-smi comes from the node, through the NVIDIA runtime.
+RUN apt-get update && apt-get install -y --no-install-recommends infiniband-diags && rm -rf /var/lib/apt/lists/*
+COPY --from=build /opt/topolabel /opt/topolabel
+ENV PATH=/opt/topolabel/bin:/usr/local/nvidia/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
+USER 65532:65532
+ENTRYPOINT ["topolabel"]

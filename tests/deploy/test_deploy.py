@@ -1,0 +1,119 @@
+"""The manifest and the chart on a real API server, with the tokens that their pods would have."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.rigs import eventually, program
+from tests.rigs.infiniband import Ibsim
+from tests.support import ROOT, run, save, script
+from topolabel import node_labels as keys
+from topolabel.demo import dumps
+from topolabel.demo.cluster import Cluster
+
+CHART, MANIFEST = ROOT / "deploy/chart", ROOT / "deploy/daemonset.yaml"
+PODS = "/api/v1/namespaces/topolabel/pods"
+
+
+def render(*settings):
+    command = [program("helm"), "template", "topolabel", CHART, "-n", "topolabel", *(f"--set={s}" for s in settings)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def ready(kube):
+    runtime = {"metadata": {"name": "nvidia"}, "handler": "nvidia"}
+    kube.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime)
+    kube.request("POST", "/api/v1/namespaces", {"metadata": {"name": "topolabel"}})
+
+
+def test_the_manifest_is_the_rendered_chart():
+    rendered = yaml.safe_load_all(render("createNamespace=true").stdout)
+    assert list(rendered) == list(yaml.safe_load_all(MANIFEST.read_text())), "run `make manifest`"
+
+
+@pytest.mark.parametrize(
+    "setting", ["agent.intervall=1s", "labels.hold=soon", "agent.reportOnly=true", "acceleratorSource=clique"]
+)
+def test_bad_values_are_refused(setting):
+    assert setting.partition("=")[0].rpartition(".")[2] in render(setting).stderr
+
+
+def test_the_alert_rules_fire_when_they_should():
+    subprocess.run([program("promtool"), "check", "rules", CHART / "files/alerts.yaml"], check=True)
+    subprocess.run([program("promtool"), "test", "rules", Path(__file__).with_name("alert_cases.yaml")], check=True)
+    assert "TopolabelShortPartition" in render("monitoring.enabled=true").stdout
+
+
+def test_the_manifests_agent_labels_its_own_node_and_nothing_else(kube, ready, tools, tmp_path, monkeypatch):
+    host = Cluster(1).hosts["r001-c01"]
+    script(tools / "nvidia-smi", f"cat {save(tmp_path, 'ok.xml', dumps.smi_xml(host))}")
+    kube.add_nodes({"n1": {"nvidia.com/gpu.present": "true"}, "cpu": {}})
+    kube.tool("kubectl", "apply", "--validate=strict", "-f", MANIFEST)
+    kube.api(
+        "PATCH",
+        "/api/v1/namespaces/topolabel",
+        {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}},
+    )
+    try:
+        with kube.scheduling():
+            (pod,) = eventually(lambda: [pod for pod in kube.api("GET", PODS)["items"] if pod["spec"].get("nodeName")])
+        token = kube.token_of("topolabel-agent", pod["metadata"]["name"])
+
+        def tried(patch):
+            return kube.request("PATCH", "/api/v1/nodes/n1?dryRun=All", patch, token).status
+
+        for patch in (
+            {"spec": {"unschedulable": True}},
+            {"metadata": {"labels": {keys.tier_key(0): "x"}}},
+            {"metadata": {"annotations": {"a": "b"}}},
+        ):
+            eventually(lambda patch=patch: tried(patch) == 422, "the policy's refusal")
+        monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(token)))
+        arguments = pod["spec"]["containers"][0]["args"]
+        run(*arguments, "--once", "--node=n1", "--label-profile=topograph-v1")
+        assert "only the node that it runs on" in run(*arguments, "--once", "--node=cpu", exit=3).stderr
+        assert kube.values(keys.ACCELERATOR) == kube.values(keys.GPU_CLIQUE) == {"n1": host.partition, "cpu": None}
+        assert pod["metadata"]["uid"] in kube.annotations("n1")[keys.AGENT]
+    finally:
+        kube.api("PATCH", "/api/v1/namespaces/topolabel", {"metadata": {"labels": None}})
+        kube.tool("kubectl", "delete", "--wait=false", "-f", "-", stdin=render().stdout)
+
+
+def test_the_chart_joins_agents_and_a_fabric_scan_by_guid(kube, ready, tools, tmp_path, daemon, monkeypatch):
+    cluster = Cluster(2, trays=2)
+    kube.add_nodes({f"k8s-{name}": {} for name in cluster.hosts})
+    settings = "controller.enabled=true,agent.reportOnly=true,fabricScan.enabled=true"
+    kube.tool("helm", "install", "topolabel", CHART, "-n", "topolabel", "--set", settings)
+    ibsim = Ibsim(cluster, tmp_path, "r001-c01 mlx5_0")
+    try:
+        ibsim.put_on_path(tools)
+        monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(kube.token_of("topolabel-fabric"))))
+        run("scan-fabric", "--once")
+        for name, host in cluster.hosts.items():
+            for rail in range(4):
+                save(
+                    tmp_path / name,
+                    f"class/infiniband/mlx5_{rail}/node_guid",
+                    f"{cluster.devices[f'{name} mlx5_{rail}'].guid:x}\n",
+                )
+            script(tools / "nvidia-smi", f"cat {save(tmp_path, 'ok.xml', dumps.smi_xml(host))}")
+            kube.add_pod(name, f"k8s-{name}", "topolabel", "topolabel-agent")
+            monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(kube.token_of("topolabel-agent", name))))
+            run("agent", "--once", "--report-only", f"--node=k8s-{name}", f"--sysfs={tmp_path / name}")
+        config = kube.api("GET", "/api/v1/namespaces/topolabel/configmaps/topolabel-controller")["data"]["config.yaml"]
+        deployment = kube.api("GET", "/apis/apps/v1/namespaces/topolabel/deployments/topolabel-controller")
+        arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+        arguments[1] = f"--config={save(tmp_path, 'config.yaml', config)}"
+        controller = daemon(*arguments, KUBECONFIG=kube.kubeconfig(kube.token_of("topolabel-controller")))
+        controller.passes(1)
+        assert kube.values(keys.ACCELERATOR) == {f"k8s-{name}": host.partition for name, host in cluster.hosts.items()}
+        assert kube.values(keys.tier_key(0))["k8s-r002-c01"] == "leaf-r002-0"
+        kube.patch("k8s-r001-c01", {keys.STATE: "failed"})
+        eventually(lambda: kube.api("GET", "/api/v1/namespaces/default/events")["items"])
+        assert " error " not in controller.log.read_text()
+    finally:
+        ibsim.stop()
+        kube.tool("helm", "uninstall", "topolabel", "-n", "topolabel")

@@ -1,0 +1,94 @@
+"""Options shared by the commands that work out or write labels."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topolabel import duration
+from topolabel.generators.labels import LabelPolicy
+
+if TYPE_CHECKING:
+    from topolabel.config import Config
+
+Command = Callable[..., Any]
+
+
+class DurationType(click.ParamType[float]):
+    name = "duration"
+
+    def __init__(self, zero: bool = False) -> None:
+        self.zero = zero
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            seconds = duration.seconds(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+        if not 0 <= seconds < 10**9 or not (seconds or self.zero):
+            self.fail("it must be more than zero, and less than 30 years", param, ctx)
+        return seconds
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+key_options = _together(
+    click.option(
+        "--gpu-clique",
+        type=click.Choice(["auto", "never"]),
+        help="auto: write nvidia.com/gpu.clique where no one else does.",
+    ),
+    click.option(
+        "--label-profile",
+        type=click.Choice(["default", "topograph-v1"]),
+        help="topograph-v1: write Topograph 1.x's keys too.",
+    ),
+)
+policy_options = _together(
+    click.option(
+        "--hold", type=DurationType(zero=True), help="How long a pending node keeps its partition. Default: 10m."
+    ),
+    key_options,
+)
+rate_option = click.option(
+    "--rate",
+    type=click.FloatRange(min=0),
+    default=500,
+    show_default=True,
+    help="Writes a second, at most. 0 is no limit.",
+)
+
+
+def daemon_options(listen: str) -> Callable[[Command], Command]:
+    return _together(
+        click.option(
+            "--listen",
+            metavar="HOST:PORT",
+            default=listen,
+            show_default=True,
+            help="For /metrics, /healthz and /readyz.",
+        ),
+        click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True),
+    )
+
+
+def policy_of(
+    config: "Config | None", hold: float | None, gpu_clique: str | None, label_profile: str | None
+) -> LabelPolicy:
+    engine = config.engine_params if config else None
+    if engine:
+        hold = engine.hold if hold is None else hold
+        gpu_clique, label_profile = gpu_clique or engine.gpu_clique, label_profile or engine.label_profile
+    return LabelPolicy(
+        hold=LabelPolicy().hold if hold is None else hold,
+        write_gpu_clique=gpu_clique != "never",
+        topograph_keys=label_profile == "topograph-v1",
+        accelerator_source=engine.accelerator_source if engine else (),
+    )

@@ -1,0 +1,95 @@
+"""The config file and `--engine-param`. Topograph's keys mean the same here."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, field_validator
+
+from topolabel import document, yaml_text
+from topolabel.errors import InputError
+from topolabel.generators import accelerator
+from topolabel.settings import CommaList, Delay, Settings, TextList
+
+
+class EngineParams(Settings):
+    accelerator_source: CommaList = ()
+    # Labels
+    hold: Delay | None = None
+    gpu_clique: Literal["auto", "never"] | None = None
+    label_profile: Literal["default", "topograph-v1"] | None = None
+    # Slurm
+    plugin: Literal["block", "tree", "topology/block", "topology/tree"] | None = None
+    block_sizes: CommaList = ()
+    slurm_version: str | None = None
+    topology_config_path: str | None = None
+    reconfigure: bool = False
+
+    @field_validator("accelerator_source")
+    @classmethod
+    def _known_sources(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
+        if sources != ("auto",) and not set(sources) <= accelerator.SOURCES.keys():
+            raise ValueError(f"give auto, or an ordered list of {', '.join(accelerator.SOURCES)}")
+        return () if sources == ("auto",) else sources
+
+
+class Http(Settings):
+    port: int = Field(49021, ge=1, le=65535)
+    ssl: bool = False
+
+
+class Config(Settings):
+    files: TextList = Field((), alias="from")
+    provider: CommaList = ()
+    provider_params: dict[str, Any] = Field(default_factory=dict)
+    credentials_path: str | None = None
+    engine: Literal["k8s", "slurm"] | None = None
+    engine_params: EngineParams = Field(default_factory=EngineParams)
+    nodes: TextList = ()
+    repair_clique: TextList = ()
+    ib_switches: TextList = ()
+    ib_exclude_switches: TextList = ()
+    ib_adapters: TextList = ()
+    guid_map: TextList = ()
+    request_aggregation_delay: Delay | None = None
+    page_size: int | None = Field(None, ge=1)
+    http: Http | None = None
+
+    def source_options(self) -> dict[str, Sequence[str]]:
+        return {
+            "--from": self.files,
+            "--provider": self.provider,
+            "--nodes": self.nodes,
+            "--repair-clique": self.repair_clique,
+            "--ib-switches": self.ib_switches,
+            "--ib-exclude-switches": self.ib_exclude_switches,
+            "--ib-adapters": self.ib_adapters,
+            "--guid-map": self.guid_map,
+        }
+
+    def params_for(self, providers: Sequence[str]) -> dict[str, Any]:
+        """None of them, if the command line has replaced the providers they were written for."""
+        return dict(self.provider_params) if not self.provider or set(self.provider) & set(providers) else {}
+
+
+def load(paths: Sequence[str], engine_params: Mapping[str, Any]) -> Config:
+    """Later files override earlier ones key by key, and `engine_params` override them all."""
+    values: dict[str, Any] = {}
+    for path in paths:
+        for key, value in _read(path).items():
+            values[key] = values[key] | value if isinstance(values.get(key), dict) else value
+    values["engineParams"] = values.get("engineParams", {}) | dict(engine_params)
+    EngineParams.of(values["engineParams"], "--engine-param")
+    return Config.of(values, "--config")
+
+
+def _read(path: str) -> dict[str, Any]:
+    text = document.load(path).text
+    values: Any = next(iter(yaml_text.load_all(text, path)), {})
+    if not isinstance(values, dict):
+        raise InputError("expected keys such as `provider:`", path, 1)
+    given = {key: value for key, value in values.items() if value is not None}
+    try:
+        Config.model_validate(given)
+    except ValidationError as error:
+        raise InputError(Config.explain(error), path, yaml_text.line_of(text, error.errors()[0]["loc"])) from None
+    return given

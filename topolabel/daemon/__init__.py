@@ -1,0 +1,1 @@
+"""The long-running parts: the agent, the controller and the fabric scan."""

@@ -1,0 +1,82 @@
+"""The agent: one node's GPUs to that node's labels."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+from topolabel.agent_report import AgentReport
+from topolabel.clients import kubernetes, process
+from topolabel.daemon import metrics, runtime
+from topolabel.daemon.runtime import log
+from topolabel.errors import TopolabelError, WriteError
+from topolabel.generators.labels import LabelPolicy
+from topolabel.model import Node, Snapshot, State
+from topolabel.node_labels import NO_POD, KubeNode
+from topolabel.operations import labels
+from topolabel.operations.discover import now
+from topolabel.providers import nvidia_smi
+from topolabel.providers.infiniband.guid_map import normalise
+from topolabel.views.labels import describe
+from topolabel.writers import labels as writer
+
+_API_PATIENCE = 900  # seconds that retries against a struggling API server can take
+
+
+class Agent:
+    def __init__(self, node: str, policy: LabelPolicy | None, timeout: float, sysfs: Path) -> None:
+        """With no policy it only reports."""
+        self.node = node
+        self.policy = policy
+        self.timeout = timeout
+        self.sysfs = sysfs
+        self.metrics = metrics.Metrics(timeout + _API_PATIENCE, whole_cluster=False)
+        self._last: Node | None = None
+
+    @cached_property
+    def client(self) -> kubernetes.Kubernetes:
+        return kubernetes.Kubernetes()
+
+    def run(self, interval: float, listen: str) -> NoReturn:
+        self.metrics.patience += interval
+        metrics.serve(self.metrics, listen)
+        runtime.repeat(self.step, interval, self.metrics.beat)
+
+    def step(self) -> None:
+        node = self._read()
+        try:
+            self._write(node)
+        except TopolabelError:
+            self.metrics.errors.labels("write").inc()
+            self.metrics.ready = False
+            raise
+        self.metrics.ready = True
+        self.metrics.passes.inc()
+
+    def _read(self) -> Node:
+        node = nvidia_smi.from_result(self.node, process.run(nvidia_smi.COMMAND, self.timeout)).node
+        self.metrics.observe(Snapshot(now(), (node,)), good=node.state is not State.UNKNOWN)
+        if node.state is State.UNKNOWN:
+            self.metrics.errors.labels("read").inc()
+        if node != self._last:
+            say = log.info if node.state in (State.OK, State.NO_NVLINK) else log.warning
+            say("%s is %s: %s", self.node, node.state, node.partition or node.reason or "no multi-node NVLink")
+        self._last = node
+        return node
+
+    def _adapters(self) -> tuple[str, ...]:
+        guids = set()
+        for file in (self.sysfs / "class/infiniband").glob("*/node_guid"):
+            with suppress(OSError):  # a device that is being reset
+                guids.add(normalise(file.read_text().strip()))
+        return tuple(sorted(guid for guid in guids if guid.strip("0")))
+
+    def _write(self, node: Node) -> None:
+        present = self.client.get(kubernetes.path(kubernetes.NODES, self.node), metadata=True)
+        if not present:
+            raise WriteError(f"the cluster has no node {self.node!r}; check --node or NODE_NAME")
+        report = AgentReport(self.client.own_pod() or NO_POD, node, self._adapters())
+        if change := labels.plan_own_node(report, KubeNode.of(present), self.policy, now()):
+            writer.patch(self.client, change)
+            self.metrics.writes.inc()
+            log.info("%s: %s", self.node, ", ".join(describe(change)))

@@ -1,0 +1,129 @@
+"""The label plan: from a snapshot and the nodes' present labels to the smallest change."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from topolabel import hostnames
+from topolabel import node_labels as keys
+from topolabel.generators import accelerator
+from topolabel.generators.labels import wishes
+from topolabel.generators.labels.wishes import LabelPolicy as LabelPolicy
+from topolabel.generators.labels.wishes import Wishes
+from topolabel.hostlist import brief
+from topolabel.model import Finding, Node, Snapshot, is_clique, warning
+from topolabel.node_labels import KubeNode
+
+_GUARD_NODES = 36  # two racks
+
+
+class Change(NamedTuple):
+    """A merge patch for one node. None removes a key."""
+
+    node: KubeNode
+    labels: Mapping[str, str | None]
+    annotations: Mapping[str, str | None]
+
+    def applied(self) -> KubeNode:
+        labels, annotations = (
+            {key: value for key, value in {**present, **changed}.items() if value is not None}
+            for present, changed in ((self.node.labels, self.labels), (self.node.annotations, self.annotations))
+        )
+        return self.node._replace(labels=labels, annotations=annotations)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    changes: list[Change]
+    findings: list[Finding]
+    nodes: int = 0  # that it looked at
+    next_hold_ends: datetime | None = None
+
+    def objection(self) -> str | None:
+        """A source that takes the partition from much of the cluster at once is more likely wrong than right."""
+        losing = [c.node.name for c in self.changes if _loses_partition(c)]
+        if len(losing) <= _GUARD_NODES or 10 * len(losing) <= self.nodes:
+            return None
+        return (
+            f"this would take the partition from {len(losing)} of {self.nodes} nodes ({brief(losing)}), so nothing "
+            "was changed. If that is right, run `topolabel label` with --force"
+        )
+
+
+def _loses_partition(change: Change) -> bool:
+    return any(change.labels.get(key, "") is None for key in (keys.ACCELERATOR, keys.CLIQUE))
+
+
+def smallest_change(node: KubeNode, wished: Wishes) -> Change | None:
+    labels = {key: value for key, value in wished.labels.items() if node.labels.get(key) != value}
+    annotations = {key: value for key, value in wished.annotations.items() if node.annotations.get(key) != value}
+    return Change(node, labels, annotations) if labels or annotations else None
+
+
+def plan(
+    snapshot: Snapshot,
+    cluster: Mapping[str, KubeNode],
+    policy: LabelPolicy,
+    now: datetime,
+    agent_owned: Collection[str] = (),
+) -> Plan:
+    """`agent_owned` are the nodes whose NVLink labels a live agent writes."""
+    nodes, findings = in_cluster(snapshot, cluster)
+    chosen = accelerator.choose(nodes, policy.accelerator_source)
+    findings += accelerator.caveats([node for node in nodes if node.name not in agent_owned], chosen)
+    changes = []
+    holds = []
+    for node in nodes:
+        if not (present := cluster.get(node.name)):
+            continue
+        wished = wishes.network(node, present, snapshot.covers, policy)
+        if node.name not in agent_owned:
+            wished.add(wishes.nvlink(node, chosen.get(node.name), present, snapshot.covers, policy, now))
+            if keys.AGENT in present.annotations and keys.STATE in wished.labels:
+                wished.annotations[keys.AGENT] = None
+        holds += [wished.hold_ends] if wished.hold_ends else []
+        if change := smallest_change(present, wished):
+            changes.append(change)
+    labelled = {name for name, present in cluster.items() if keys.ACCELERATOR in present.labels}
+    return Plan(
+        changes, findings, len(labelled | {node.name for node in nodes} & cluster.keys()), min(holds, default=None)
+    )
+
+
+def in_cluster(snapshot: Snapshot, cluster: Mapping[str, KubeNode]) -> tuple[list[Node], list[Finding]]:
+    """The snapshot's nodes under the cluster's names, each knowing whether its labels show that it had a clique."""
+    names = [node.name for node in snapshot.nodes]
+    aliases = hostnames.match([hostnames.Spellings(0, cluster.keys()), hostnames.Spellings(1, names)]).aliases
+    nodes = []
+    for node in snapshot.nodes:
+        node = node._replace(name=aliases[node.name]) if node.name in aliases else node
+        if not (node.partition or node.last_partition) and (present := cluster.get(node.name)):
+            node = node._replace(last_partition=_had_partition(present))
+        nodes.append(node)
+    missing = [node.name for node in nodes if node.name not in cluster]
+    message = (
+        f"{brief(missing)}: not nodes of this cluster, or not told apart by these names; nothing is written for them."
+    )
+    return nodes, [warning("not-in-cluster", message, missing)] if missing else []
+
+
+def _had_partition(present: KubeNode) -> str | None:
+    known = present.labels.get(keys.CLIQUE) or present.annotations.get(keys.LAST_PARTITION)
+    others = (present.labels.get(key, "") for key in (keys.GPU_CLIQUE, keys.ACCELERATOR))
+    return known or next(filter(is_clique, others), None)
+
+
+def fresh(snapshot: Snapshot, policy: LabelPolicy) -> tuple[dict[str, Mapping[str, str]], list[Finding]]:
+    """The labels each node would get if it had none yet."""
+    cluster = {node.name: KubeNode(node.name) for node in snapshot.nodes}
+    planned = plan(snapshot, cluster, policy, snapshot.taken_at)
+    labels: dict[str, Mapping[str, str]] = {node.name: {} for node in snapshot.nodes}
+    for change in planned.changes:
+        labels[change.node.name] = {key: value for key, value in sorted(change.labels.items()) if value}
+    return labels, planned.findings
+
+
+def removal(cluster: Mapping[str, KubeNode], policy: LabelPolicy) -> Plan:
+    changes = (smallest_change(node, wishes.nothing_of_ours(node, policy)) for node in cluster.values())
+    return Plan(list(filter(None, changes)), [], len(cluster))

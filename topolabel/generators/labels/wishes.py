@@ -1,0 +1,142 @@
+"""What one node's keys should be. A key that is wished None is removed; one not mentioned is left alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from topolabel import node_labels as keys
+from topolabel.generators.accelerator import Accelerator
+from topolabel.model import Aspect, Node, State, is_clique
+from topolabel.node_labels import KubeNode, legal_value
+
+_NVLINK_KEYS = (keys.ACCELERATOR, keys.SCOPE, keys.CLIQUE, keys.DOMAIN, keys.STATE)
+
+
+@dataclass(frozen=True, slots=True)
+class LabelPolicy:
+    hold: float = 600
+    write_gpu_clique: bool = True
+    topograph_keys: bool = False
+    accelerator_source: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Wishes:
+    labels: dict[str, str | None] = field(default_factory=dict)
+    annotations: dict[str, str | None] = field(default_factory=dict)
+    hold_ends: datetime | None = None
+
+    def add(self, other: "Wishes") -> None:
+        self.labels |= other.labels
+        self.annotations |= other.annotations
+        self.hold_ends = self.hold_ends or other.hold_ends
+
+
+def _legal(value: str | None) -> str | None:
+    return legal_value(value) if value else None
+
+
+def _cloud_spoke(node: Node, covers: frozenset[Aspect]) -> bool:
+    return bool(
+        node.reservation or node.cloud_domain or (Aspect.RESERVATION in covers and node.switches and node.instance_id)
+    )
+
+
+def network(node: Node, present: KubeNode, covers: frozenset[Aspect], policy: LabelPolicy) -> Wishes:
+    """A node that a scan did not see may only be off, so its switch labels stay."""
+    wished = Wishes()
+    if node.switches:
+        wished.labels = {key: None for key in present.labels if keys.is_tier_key(key, policy.topograph_keys)}
+        for tier, group in enumerate(node.switches):
+            wished.labels[keys.tier_key(tier)] = legal_value(group)
+            if policy.topograph_keys:
+                wished.labels[keys.topograph_tier_key(tier)] = legal_value(group)
+    if node.reservation or (Aspect.RESERVATION in covers and _cloud_spoke(node, covers)):
+        wished.labels[keys.RESERVATION] = _legal(node.reservation)
+    return wished
+
+
+def nvlink(
+    node: Node,
+    accelerator: Accelerator | None,
+    present: KubeNode,
+    covers: frozenset[Aspect],
+    policy: LabelPolicy,
+    now: datetime,
+) -> Wishes:
+    wished = Wishes()
+    cloud_spoke = _cloud_spoke(node, covers)
+    if node.unread and not cloud_spoke:
+        return wished
+    if not node.unread:
+        wished.labels[keys.STATE] = node.state.value
+    if node.domain or node.state in (State.OK, State.NO_NVLINK):
+        wished.labels[keys.DOMAIN] = _legal(node.domain)
+    held = node.state is State.UNKNOWN or _is_on_hold(node, present, policy, now, wished)
+    if not held:
+        wished.labels[keys.CLIQUE] = _legal(node.partition)
+        lost = node.last_partition if not node.partition and node.state is not State.NO_NVLINK else None
+        wished.annotations[keys.LAST_PARTITION] = lost
+    wished.add(_gpu_clique(node, present, policy, held))
+    if not held or _accelerator_is_settled(accelerator, present, policy, cloud_spoke):
+        wished.labels[keys.ACCELERATOR] = _legal(accelerator and accelerator.value)
+        wished.labels[keys.SCOPE] = accelerator.scope if accelerator else None
+    if policy.topograph_keys and keys.ACCELERATOR in wished.labels:
+        wished.labels[keys.TOPOGRAPH_DOMAIN] = wished.labels[keys.ACCELERATOR]
+    return wished
+
+
+def _is_on_hold(node: Node, present: KubeNode, policy: LabelPolicy, now: datetime, wished: Wishes) -> bool:
+    """The start is kept on the node, so that every writer honours one hold, across restarts."""
+    wished.annotations[keys.HOLD_SINCE] = None
+    if node.state is not State.PENDING or not (present.labels.keys() & {keys.CLIQUE} or _groups_by_partition(present)):
+        return False
+    try:
+        since = min(now, datetime.fromisoformat(present.annotations[keys.HOLD_SINCE]).astimezone(UTC))
+        stamp = present.annotations[keys.HOLD_SINCE] if since < now else _stamp(now)
+    except (KeyError, ValueError, OverflowError):
+        since, stamp = now, _stamp(now)
+    ends = since + timedelta(seconds=policy.hold)
+    if now < ends:
+        wished.annotations[keys.HOLD_SINCE], wished.hold_ends = stamp, ends
+    return now < ends
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _groups_by_partition(present: KubeNode) -> bool:
+    return keys.ACCELERATOR in present.labels and present.labels.get(keys.SCOPE, "partition") == "partition"
+
+
+def _accelerator_is_settled(
+    accelerator: Accelerator | None, present: KubeNode, policy: LabelPolicy, cloud_spoke: bool
+) -> bool:
+    """While the partition is in doubt, whether the accelerator label is all the same not."""
+    if not cloud_spoke:
+        return False
+    if policy.accelerator_source and policy.accelerator_source[0] != "clique" and accelerator:
+        return True
+    value = present.labels.get(keys.ACCELERATOR, "")
+    return not (is_clique(value) or value == present.labels.get(keys.CLIQUE))
+
+
+def _gpu_clique(node: Node, present: KubeNode, policy: LabelPolicy, held: bool) -> Wishes:
+    taken = keys.GPU_CLIQUE in present.labels and not present.gpu_clique_is_ours
+    if taken or present.has_gpu_operator:
+        return Wishes(annotations={keys.GPU_CLIQUE_WRITTEN: None})
+    if held and policy.write_gpu_clique:
+        return Wishes()
+    # Only a reading of the GPUs may set it; another source can at most leave a value that is still true.
+    value = _legal(node.partition) if policy.write_gpu_clique else None
+    if not node.gpus and value != present.labels.get(keys.GPU_CLIQUE):
+        value = None
+    return Wishes({keys.GPU_CLIQUE: value}, {keys.GPU_CLIQUE_WRITTEN: value})
+
+
+def nothing_of_ours(present: KubeNode, policy: LabelPolicy) -> Wishes:
+    ours = [*_NVLINK_KEYS, keys.RESERVATION, *(k for k in present.labels if keys.is_tier_key(k, policy.topograph_keys))]
+    ours += [keys.TOPOGRAPH_DOMAIN] * policy.topograph_keys
+    ours += [keys.GPU_CLIQUE] * (present.gpu_clique_is_ours and not present.has_gpu_operator)
+    return Wishes(dict.fromkeys(ours), {key: None for key in present.annotations if key.startswith(keys.PREFIX)})
