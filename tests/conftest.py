@@ -28,6 +28,12 @@ def tools(tmp_path_factory, monkeypatch):
         (folder / tool).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     monkeypatch.setenv("KUBECONFIG", str(folder / "no-cluster"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, str(folder / "no-aws"))
+    kept = ("AWS_EC2_METADATA_DISABLED", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE")
+    for name in [name for name in os.environ if name.startswith(("AWS_", "LAMBDA_")) and name not in kept]:
+        monkeypatch.delenv(name)
     for name in ("KUBERNETES_SERVICE_HOST", "POD_NAME", "POD_NAMESPACE", "NODE_NAME"):
         monkeypatch.delenv(name, raising=False)
     return folder

@@ -46,7 +46,8 @@ class Trust(IntEnum):
     MAP = 2
     LABEL = 3
     API = 4
-    SNAPSHOT = 5
+    CLOUD_LABEL = 5  # set when the node joined, and never refreshed
+    SNAPSHOT = 6
 
 
 def is_clique(value: str) -> bool:
@@ -140,6 +141,8 @@ class Reading:
     fabric: Sequence[Switch] = ()
     adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> host
     switch_groups: Sequence[SwitchGroup] = ()
+    instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
+    from_scheduler: bool = False  # its spelling of a node's name is the one to write
     taken_at: datetime | None = None  # only for a stored snapshot
 
 

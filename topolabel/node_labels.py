@@ -77,6 +77,12 @@ class KubeNode(NamedTuple):
         )
 
     @property
+    def instance_id(self) -> str | None:
+        """The end of the provider id. HyperPod puts its cluster's id in front of the instance's."""
+        last = (self.provider_id or "").rpartition("/")[2]
+        return re.sub(r"^hyperpod-.*?-(?=i-[0-9a-z]+$)", "", last) or None
+
+    @property
     def has_gpu_operator(self) -> bool:
         return any(key.startswith(("nvidia.com/gpu.deploy.", "nvidia.com/gpu.product")) for key in self.labels)
 

@@ -79,6 +79,7 @@ def _sources(given: dict[str, Sequence[str]], config: "Config | None") -> Source
         providers=given["--provider"],
         params=(config.params_for(given["--provider"]) if config else {}) | pairs("--param", given["--param"]),
         credentials_path=config.credentials_path if config else None,
+        page_size=config.page_size if config else None,
         guid_maps=given["--guid-map"],
         merging=MergeOptions(
             nodes and hostlist.ordered(nodes), [*map(RepairClique.parse, given["--repair-clique"])], choice

@@ -41,10 +41,18 @@ def namespaced(namespace: str, kind: str, group: str = "/api/v1") -> str:
     return f"{path(f'{group}/namespaces', namespace)}/{kind}"
 
 
+def _kubeconfig() -> str:
+    return os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
+
+
+def is_configured() -> bool:
+    return "KUBERNETES_SERVICE_HOST" in os.environ or any(map(os.path.isfile, _kubeconfig().split(":")))
+
+
 def _configuration() -> Any:
     """As kubectl does: KUBECONFIG, then ~/.kube/config, then the pod's service account."""
     settings = Configuration()
-    file = os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
+    file = _kubeconfig()
     in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and not any(map(os.path.exists, file.split(":")))
     try:
         if in_cluster:

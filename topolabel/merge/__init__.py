@@ -9,11 +9,12 @@ from topolabel.fabric import graph as fabric_graph
 from topolabel.fabric.graph import FabricChoice, Graph
 from topolabel.fabric.layout import Layout, lay_out
 from topolabel.fabric.naming import remembered_names
-from topolabel.merge import findings
+from topolabel.merge import findings, instances
 from topolabel.merge.claims import Claim, RepairClique, settle
 from topolabel.model import Aspect, Finding, Node, Reading, Snapshot, SwitchGroup, Trust
 
-_SELECTION_RANK = -1
+_SELECTION_RANK = -2
+_SCHEDULER_RANK = -1
 _FABRIC_RANK = 100
 
 
@@ -25,7 +26,7 @@ class MergeOptions:
 
 
 def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> Snapshot:
-    readings = sorted(readings, key=_precedence)
+    readings, found = instances.named(sorted(readings, key=_precedence))
     graph = _graph(readings, options.fabric)
     matches = match_names(readings, options, graph)
     claims = claims_by_node(readings, matches.aliases)
@@ -37,8 +38,9 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     names = set(ordered)
     covers = frozenset[Aspect]().union(*(reading.covers for reading in readings))
 
-    found = findings.ambiguous_names(matches.ambiguous, names)
+    found += findings.ambiguous_names(matches.ambiguous, names)
     nodes = [settle(claims[name], options.repair_cliques, found) if name in claims else Node(name) for name in ordered]
+    nodes = instances.with_cloud_domains(nodes)
     groups = {group.name: group for reading in reversed(readings) for group in reading.switch_groups}
     if graph:
         layout = _with_known_names(lay_out(graph, names, claims), nodes)
@@ -73,7 +75,12 @@ def _graph(readings: Sequence[Reading], choice: FabricChoice) -> Graph | None:
 
 
 def match_names(readings: Sequence[Reading], options: MergeOptions, graph: Graph | None) -> hostnames.Matches:
-    sources = [hostnames.Spellings(reading.trust, [node.name for node in reading.nodes]) for reading in readings]
+    sources = [
+        hostnames.Spellings(
+            _SCHEDULER_RANK if reading.from_scheduler else reading.trust, [node.name for node in reading.nodes]
+        )
+        for reading in readings
+    ]
     if options.nodes is not None:
         sources.append(hostnames.Spellings(_SELECTION_RANK, options.nodes))
     if graph:

@@ -43,7 +43,7 @@ def settle(claims: list[Claim], repair_cliques: Sequence[RepairClique], findings
     details: dict[str, Any] = {
         field: next((value for _, other in claims if (value := getattr(other, field))), getattr(node, field))
         for field in _DETAILS
-        if not getattr(node, field) or field in ("switches", "reservation")
+        if not getattr(node, field) or field in ("switches", "reservation", "instance_id", "address")
     }
     if node.partition or node.state is State.NO_NVLINK:
         details.pop("domain", None)  # another source's domain would contradict the winner

@@ -42,8 +42,8 @@ def derive(nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[s
         found.append(
             warning(
                 "no-switch",
-                f"{brief(off)}: on no switch that the sources show. Check that they are up and cabled, and "
-                "that the fabric knows them by these names (or give --guid-map).",
+                f"{brief(off)}: on no switch that the sources show. Check that they are up, and that the "
+                "fabric (see --guid-map) or the cloud knows them by these names. A new instance can lag.",
                 off,
             )
         )

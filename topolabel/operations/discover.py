@@ -21,6 +21,7 @@ class Sources:
     providers: Sequence[str] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
     credentials_path: str | None = None
+    page_size: int | None = None
     guid_maps: Sequence[str] = ()
     merging: MergeOptions = field(default_factory=MergeOptions)
 
@@ -47,7 +48,10 @@ class Reader:
         if "" not in kept:
             kept[""] = files.read_all(list(dict.fromkeys(self.sources.files)))
             kept[""] += [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
-        request = Request(self.sources.merging.nodes, progress, cluster, self.sources.credentials_path)
+        sources = self.sources
+        request = Request(
+            sources.merging.nodes, progress, cluster, sources.credentials_path, sources.page_size, kept[""]
+        )
         for provider in self._providers:
             if provider.follows_cluster or provider.name not in kept:
                 kept[provider.name] = provider.read(request)

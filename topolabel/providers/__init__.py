@@ -15,6 +15,7 @@ LIVE = {
     "infiniband-bm": "topolabel.providers.infiniband.bare_metal",
     "infiniband-k8s": "topolabel.providers.infiniband.in_cluster",
     "dra": "topolabel.providers.kubernetes.dra",
+    "aws": "topolabel.providers.aws.live",
 }
 
 Progress = Callable[[str, int, int], None]  # task, done, total
@@ -30,6 +31,8 @@ class Request:
     progress: Progress = no_progress
     cluster: ClusterView = field(default_factory=ClusterView)
     credentials_path: str | None = None
+    page_size: int | None = None
+    known: Sequence[Reading] = ()  # what the files among the sources said
 
 
 @dataclass(frozen=True, slots=True)

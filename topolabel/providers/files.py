@@ -9,12 +9,17 @@ from topolabel import hostlist
 from topolabel.document import Document
 from topolabel.errors import InputError
 from topolabel.model import Reading, Trust, warning
-from topolabel.providers import bcm, gpu_state, nvidia_smi, partition_map, structured
+from topolabel.providers import bcm, gpu_state, nvidia_smi, partition_map, slurm_nodes, structured
+from topolabel.providers.aws import replies
+from topolabel.providers.cloud import name_map
 from topolabel.providers.infiniband import dump, guid_map, ports
 
 _HEAD = 64 * 1024
 _EXTENSIONS = re.compile(r"(\.(gz|txt|xml|csv|tsv|log|out|json|smi|nvidia-smi))+$", re.IGNORECASE)
-_KINDS = "ibnetdiscover, nvidia-smi, nvdomaininfo, kubectl's nodes, a host-to-partition map, a GUID map or a snapshot"
+_KINDS = (
+    "ibnetdiscover, nvidia-smi, nvdomaininfo, kubectl get nodes, scontrol show nodes, describe-instance-topology, "
+    "a map or a snapshot"
+)
 
 
 class UnrecognisedError(InputError):
@@ -124,6 +129,10 @@ def _read_text(document: Document, host: str | None) -> Reading:
         return dump.read(document)
     if ports.recognises(head):
         return ports.read(document)
+    if slurm_nodes.recognises(head):
+        return slurm_nodes.read(document)
+    if name_map.recognises(head):
+        return name_map.read(document)
     if bcm.recognises(document):
         return bcm.read(document)
     if guid_map.recognises(head):
@@ -148,11 +157,15 @@ def _read_data(values: list[Any], document: Document) -> list[Reading]:
     data = values[0] if values and isinstance(values[0], dict) else {}
     if "format" in data:
         return [read_snapshot(data, document.name)]
+    if "Instances" in data or "Reservations" in data:
+        return [replies.read_saved(values, document.name)]
     if "kind" in data or "items" in data:
         from topolabel.providers.kubernetes import nodes
 
         return nodes.read_saved(values, document.name)
     if data and all(isinstance(value, str) for value in data.values()):
+        if name_map.recognises(pairs := "\n".join(map(" ".join, data.items()))):
+            return [name_map.read(Document(document.name, pairs))]
         return [partition_map.from_entries(((None, *entry) for entry in data.items()), document.name)]
     raise UnrecognisedError(f"structured data, but not {_KINDS}", document.name)
 

@@ -37,9 +37,7 @@ def _legal(value: str | None) -> str | None:
 
 
 def _cloud_spoke(node: Node, covers: frozenset[Aspect]) -> bool:
-    return bool(
-        node.reservation or node.cloud_domain or (Aspect.RESERVATION in covers and node.switches and node.instance_id)
-    )
+    return bool(node.reservation or node.cloud_domain or (Aspect.RESERVATION in covers and node.switches))
 
 
 def network(node: Node, present: KubeNode, covers: frozenset[Aspect], policy: LabelPolicy) -> Wishes:

@@ -10,6 +10,8 @@ from topolabel.errors import InputError
 from topolabel.model import Aspect, Node, Reading, State, Trust, is_clique
 from topolabel.node_labels import KubeNode
 from topolabel.providers import gpu_state
+from topolabel.providers.cloud import label_scheme
+from topolabel.providers.cloud.label_scheme import EKS
 from topolabel.providers.kubernetes.view import ClusterView
 
 # Products that have no NVLink beyond their own host. Any other may be waiting for its clique.
@@ -34,13 +36,13 @@ def read_saved(values: list[Any], file: str) -> list[Reading]:
         raise InputError("it holds no Node; save `kubectl get nodes -o json`", file)
     if any("items" in value and "kind" not in value and "apiVersion" in value for value in values):
         raise InputError("the list is cut short: it has no closing `kind: List`", file)
-    return [from_labels(nodes, file), from_agents(nodes, lambda pod: True)]
+    return [from_labels(nodes, file), from_agents(nodes, lambda pod: True), label_scheme.read([EKS], nodes, file)]
 
 
 def from_labels(nodes: Collection[KubeNode], source: str) -> Reading:
-    said = [_from_labels(node)._replace(address=node.address) for node in nodes]
+    said = [_from_labels(node)._replace(address=node.address, instance_id=node.instance_id) for node in nodes]
     covers = frozenset({Aspect.NVLINK} if any(not node.unread for node in said) else ())
-    return Reading(source, Trust.LABEL, covers, said)
+    return Reading(source, Trust.LABEL, covers, said, from_scheduler=True)
 
 
 def _from_labels(node: KubeNode) -> Node:

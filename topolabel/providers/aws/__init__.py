@@ -1,0 +1,1 @@
+"""AWS: DescribeInstanceTopology, live or saved."""
