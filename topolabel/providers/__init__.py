@@ -16,6 +16,8 @@ LIVE = {
     "infiniband-k8s": "topolabel.providers.infiniband.in_cluster",
     "dra": "topolabel.providers.kubernetes.dra",
     "aws": "topolabel.providers.aws.live",
+    "lambdai": "topolabel.providers.lambdai",
+    "labels": "topolabel.providers.labels",
 }
 
 Progress = Callable[[str, int, int], None]  # task, done, total
