@@ -43,7 +43,7 @@ controller:
   enabled: false
   replicas: 2
   interval: 1m
-  rate: 500
+  rate: 1000
   provider: dra
   providerParams: {}
   engineParams: {}

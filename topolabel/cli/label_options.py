@@ -60,7 +60,7 @@ policy_options = _together(
 rate_option = click.option(
     "--rate",
     type=click.FloatRange(min=0),
-    default=500,
+    default=1000,
     show_default=True,
     help="Writes a second, at most. 0 is no limit.",
 )

@@ -20,8 +20,8 @@ from topolabel.clients.http import HttpError
 from topolabel.errors import SourceError
 
 NODES = "/api/v1/nodes"
-CONNECTIONS = 8
-_PAGE = 250
+CONNECTIONS = 16
+_PAGE = 500
 _WATCH_SECONDS = 120
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _ADVICE = {
