@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from topolabel import hostlist
@@ -53,6 +54,15 @@ class Trust(IntEnum):
 def is_clique(value: str) -> bool:
     """Whether a label or a block name has the form `<ClusterUUID>.<CliqueId>`."""
     return re.fullmatch(r"[0-9a-fA-F-]{36}\.[0-9]+", value) is not None
+
+
+@lru_cache(maxsize=1024)
+def pci_id(text: str | None) -> str | None:
+    """A bus id as the kernel prints it in an Xid line."""
+    match = re.fullmatch(
+        r"(?:[0-9a-f]{4})?([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2})(?:\.[0-9a-f])?:?", (text or "").strip().lower()
+    )
+    return match[1] if match else None
 
 
 class Gpu(NamedTuple):

@@ -20,6 +20,8 @@ COMMANDS = {
     "label": "Bring Kubernetes node labels up to date, once.",
     "agent": "Keep this node's labels true (the DaemonSet).",
     "controller": "Keep every node's labels true.",
+    "attribute": "Say why a job failed: the origin, and its victims.",
+    "rules": "List or test the attribution rules.",
     "scan-fabric": "Publish an InfiniBand scan for --provider infiniband-k8s.",
 }
 

@@ -3,13 +3,15 @@ from pathlib import Path
 
 import click
 
+from topolabel import document, rules
 from topolabel.cli import output
-from topolabel.demo import cluster, dumps
+from topolabel.collectors import sacct
+from topolabel.demo import cluster, dumps, incidents
 from topolabel.errors import WriteError
 from topolabel.generators import slurm
 from topolabel.generators.slurm.topology import SHORT_BLOCKS
-from topolabel.operations import discover
-from topolabel.views import table
+from topolabel.operations import attribute, discover
+from topolabel.views import table, verdict
 from topolabel.writers import files
 
 
@@ -25,11 +27,17 @@ def command(save: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(save or scratch)
         example = cluster.example()
-        paths = _save(
-            folder,
-            {"ibnetdiscover.txt": dumps.ibnetdiscover(example), "nvidia-smi.txt": dumps.nvidia_smi(example)},
-        )
-        snapshot = discover.discover(discover.Sources(files=paths))
+        incident = incidents.example(example)
+        texts = {
+            "ibnetdiscover.txt": dumps.ibnetdiscover(example),
+            "nvidia-smi.txt": dumps.nvidia_smi(example),
+            "sacct.txt": incidents.sacct(incident),
+            "kern.log": incident.syslog(),
+        }
+        fabric, gpus, jobs, log = _save(folder, texts)
+        snapshot = discover.discover(discover.Sources(files=[fabric, gpus]))
+        executions = sacct.read(document.load(jobs), None)
+        (found,) = attribute.attribute(executions, snapshot, attribute.EvidenceSources([log]), rules.load())
     sources = "--from ibnetdiscover.txt --from nvidia-smi.txt"
     output.result(
         "# A generated cluster of 8 GB200 racks: r003 is split for a tenant, r005-c07 is waiting\n"
@@ -40,6 +48,9 @@ def command(save: str | None) -> None:
     generated = slurm.generate(snapshot, slurm.SlurmOptions(version=SHORT_BLOCKS))
     _step(f"generate slurm {sources} --slurm-version 25.05", generated.text)
     output.report(generated.findings)
+    output.result("\n# Then one NVLink fails in rack r002, and all 64 GPUs of a job log errors.")
+    report = verdict.report(found, snapshot).replace(f"{folder}/", "")
+    _step(f"attribute {sources} --sacct sacct.txt --logs kern.log", report)
 
 
 def _save(folder: Path, texts: dict[str, str]) -> list[str]:

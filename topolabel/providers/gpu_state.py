@@ -14,7 +14,6 @@ _UUID = re.compile(UUID)
 _ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 _LOST = re.compile(r"gpu is lost|unknown error|err!|requires reset|fallen off")
 _ABSENT = frozenset({"", "n/a", "na", "none", "not supported"})
-_PCI = re.compile(r"(?:[0-9a-f]{4})?([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2})(?:\.[0-9a-f])?")
 
 
 class FabricFields(NamedTuple):
@@ -91,12 +90,6 @@ def _with_health(named: Judgement, fields: FabricFields) -> Judgement:
 def number(text: str | None) -> int | None:
     text = (text or "").strip().removesuffix(".0")  # a spreadsheet's float
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
-
-
-@lru_cache(maxsize=1024)
-def pci_id(text: str | None) -> str | None:
-    match = _PCI.fullmatch((text or "").strip().lower())
-    return match[1] if match else None
 
 
 def gpu_uuid(text: str | None) -> str | None:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from topolabel import hostlist
 from topolabel.document import Document
 from topolabel.errors import InputError
-from topolabel.model import Gpu, State, Tray
+from topolabel.model import Gpu, State, Tray, pci_id
 from topolabel.providers import gpu_state, table
 from topolabel.providers.gpu_state import FabricFields, Judgement, NodeReport
 from topolabel.providers.table import Header
@@ -61,7 +61,7 @@ class _Layout:
         if (judged := self._judged[shared]) is None:
             return None
         gpu = Gpu(
-            None if self._pci is None else gpu_state.pci_id(cells[self._pci]),
+            None if self._pci is None else pci_id(cells[self._pci]),
             None if self._uuid is None else gpu_state.gpu_uuid(cells[self._uuid]),
             None if self._module is None else gpu_state.number(cells[self._module]),
             judged[0].partition,
@@ -181,7 +181,7 @@ def _infer_header(line: str) -> Header | None:
             columns.setdefault("state", position)
         elif cell.lower() in ("healthy", "unhealthy", "limited capacity"):
             columns.setdefault("summary", position)
-        elif gpu_state.pci_id(cell):
+        elif pci_id(cell):
             columns.setdefault("pci", position)
         elif gpu_state.gpu_uuid(cell):
             columns.setdefault("uuid", position)

@@ -2,7 +2,7 @@
 
 import re
 
-from topolabel.model import Gpu, State
+from topolabel.model import Gpu, State, pci_id
 from topolabel.providers import gpu_state
 from topolabel.providers.gpu_state import FabricFields, NodeReport
 
@@ -39,7 +39,7 @@ def read(host: str, text: str) -> NodeReport | None:
     judgements = [gpu_state.judge(gpu_state.from_old_driver(f) if old_driver else f) for f in fabrics]
     details = tuple(
         Gpu(
-            gpu_state.pci_id(gpu.get("pci")),
+            pci_id(gpu.get("pci")),
             gpu_state.gpu_uuid(gpu.get("gpuuuid")),
             gpu_state.number(gpu.get("moduleid")),
             judgement.partition,

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 from topolabel.document import Document
 from topolabel.errors import InputError
-from topolabel.model import Gpu
+from topolabel.model import Gpu, pci_id
 from topolabel.providers import gpu_state
 from topolabel.providers.gpu_state import FabricFields, Judgement, NodeReport
 
@@ -32,7 +32,7 @@ def read(host: str, document: Document) -> NodeReport:
     judgements = [_judge(gpu) for gpu in gpus]
     details = tuple(
         Gpu(
-            gpu_state.pci_id(gpu.get("id")),
+            pci_id(gpu.get("id")),
             gpu_state.gpu_uuid(gpu.findtext("uuid")),
             gpu_state.number(gpu.findtext("platformInfo/module_id")),
             judgement.partition,

@@ -1,0 +1,92 @@
+import json
+
+import click
+
+from topolabel import rules
+from topolabel.attribution import verdict as verdicts
+from topolabel.cli import job_options, output
+from topolabel.cli.rules import rules_option
+from topolabel.cli.sources import pairs, snapshot_of, source_options
+from topolabel.collectors import clock
+from topolabel.errors import InputError, SourceError
+from topolabel.evidence import ConnectorReport
+from topolabel.model import Snapshot
+from topolabel.operations import attribute as operation
+from topolabel.operations.discover import Sources
+from topolabel.views import verdict as view
+
+
+@click.command("attribute")
+@source_options
+@click.option("--sacct", metavar="FILE", help="Saved sacct output: every job and numeric step in it.")
+@click.option("--job", metavar="ID", help="Ask sacct for this job.")
+@click.option("--job-nodes", metavar="HOSTLIST", help="A job given by hand, with --start, --end and --state.")
+@click.option("--start", metavar="TIME")
+@click.option("--end", metavar="TIME")
+@click.option("--state", metavar="STATE", help="A Slurm state, such as FAILED.")
+@click.option("--logs", metavar="PATH", multiple=True, help="A file, a directory or HOST=FILE, of any kind of log.")
+@click.option("--switch-logs", metavar="DOMAIN=FILE", multiple=True, help="A rack's NVLink switch logs.")
+@click.option("--timezone", metavar="ZONE", help="For times that carry none. Default: this machine's.")
+@click.option("--boot-time", metavar="HOST=TIME", multiple=True, help="Dates that host's raw dmesg.")
+@rules_option
+@click.option("--json", "as_json", is_flag=True, help="Print a list of verdicts.")
+def command(
+    sources: Sources,
+    sacct: str | None,
+    job: str | None,
+    job_nodes: str | None,
+    start: str | None,
+    end: str | None,
+    state: str | None,
+    logs: tuple[str, ...],
+    switch_logs: tuple[str, ...],
+    timezone: str | None,
+    boot_time: tuple[str, ...],
+    folders: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Say why a job failed: the origin, and its victims. It recommends, and never drains.
+
+    \b
+    Example:
+      topolabel attribute --from cluster.json --job 4242 --logs /var/log/remote
+    """
+    local = clock.zone(timezone)
+    if bool(sacct or job) + (job_nodes is not None) != 1:
+        raise InputError(
+            "name the job in one way: --job ID, --sacct FILE, or --job-nodes with --start, --end and --state"
+        )
+    if not all("=" in item for item in switch_logs):
+        raise InputError("--switch-logs takes DOMAIN=FILE, where DOMAIN is the rack's ClusterUUID")
+    catalog = rules.load(folders)
+    executions = (
+        [job_options.by_hand(job_nodes, start, end, state, local)]
+        if job_nodes is not None
+        else job_options.from_sacct(sacct, job, local)
+    )
+    snapshot, reports = _topology(sources)
+    evidence = operation.EvidenceSources(
+        logs,
+        [(item.partition("=")[0], item.partition("=")[2]) for item in switch_logs],
+        local,
+        {
+            host: job_options.moment("--boot-time", text, local)
+            for host, text in pairs("--boot-time", boot_time).items()
+        },
+        reports,
+    )
+    with output.progress() as progress:
+        found = operation.attribute(executions, snapshot, evidence, catalog, progress)
+    if as_json:
+        output.result(json.dumps([verdicts.to_data(verdict) for verdict in found], indent=2) + "\n")
+    else:
+        spelled = snapshot and operation.spelled_as_the_jobs(snapshot, executions)
+        output.result("\n".join(view.report(verdict, spelled) for verdict in found))
+
+
+def _topology(sources: Sources) -> tuple[Snapshot | None, list[ConnectorReport]]:
+    """A live source that fails costs the rules that need topology, not the verdict."""
+    try:
+        return snapshot_of(sources) if sources else None, []
+    except SourceError as error:
+        return None, [ConnectorReport("topology", "topology", "error", str(error))]

@@ -1,0 +1,1 @@
+"""Jobs and evidence, from files and live systems. A collector that fails reports so and stops nothing."""

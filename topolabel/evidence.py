@@ -1,0 +1,79 @@
+"""Jobs, and what was observed while they ran."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+# Clocks differ and logs lag, so evidence counts for this long after a job's end. Seconds.
+GRACE = 120
+
+Fields = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """A job, one run of a requeued job, or a step. Times are seconds since the epoch."""
+
+    id: str
+    state: str  # as Slurm spells it, such as `CANCELLED by 1234`
+    nodes: tuple[str, ...]
+    start: float | None
+    end: float | None
+    sluid: str | None = None
+    raw_id: str | None = None
+    failed_node: str | None = None
+    user: str | None = None
+    job_state: str | None = None  # for a step that its job's end took down
+
+    @property
+    def key(self) -> str:
+        """One Slurm release reused a SLUID across requeues, so the start is part of it."""
+        job, dot, step = self.id.partition(".")
+        return f"{self.sluid or job}{dot}{step}@{self.start or 0:.0f}"
+
+    @property
+    def job_ids(self) -> set[str]:
+        return {name.partition(".")[0] for name in (self.id, self.raw_id) if name}
+
+
+class Event(NamedTuple):
+    rule: str
+    source: str
+    at: str  # where it was read: file:line
+    text: str
+    time: float | None = None
+    node: str | None = None
+    gpu: str | None = None
+    link: int | None = None
+    fields: Fields = MappingProxyType({})
+    domain: str | None = None  # for a switch's log
+    job: str | None = None  # where the line or its file names one
+    age: float | None = None  # for a line with only an uptime: how long before its log's last line
+    zoneless: bool = False
+    order: int = 0  # of reading
+
+
+def chronology(event: Event) -> tuple[bool, float, int]:
+    """Dated events by time, then the others by uptime or as they were read."""
+    return event.time is None, -(event.age or 0) if event.time is None else event.time, event.order
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectorReport:
+    connector: str
+    source: str
+    status: Literal["ok", "error"] = "ok"
+    reason: str | None = None
+    observation_count: int = 0
+    unreadable_count: int = 0
+    location: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    events: Sequence[Event] = ()
+    reports: Sequence[ConnectorReport] = ()
+    sources: frozenset[str] = frozenset()  # the kinds that were there to be read
+    # For nodes that were looked for: the time of the last line of any kind that each logged.
+    last_lines: Mapping[str, Event] = field(default_factory=dict)

@@ -1,0 +1,42 @@
+"""Runs each rule's own cases through the real matcher and engine, on a small cluster."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from topolabel import attribution
+from topolabel.collectors.logs.gatherer import Gatherer, Stream
+from topolabel.collectors.logs.matcher import Matcher
+from topolabel.evidence import Evidence, Execution
+from topolabel.model import Node, Snapshot, State
+from topolabel.rules import Catalog, Rule
+
+_START = datetime(2026, 1, 5, 6, tzinfo=UTC)
+_HOSTS = ("a1", "a2", "a3", "a4", "b1", "b2")
+_CLUSTER = Snapshot(
+    _START, tuple(Node(h, State.OK, None, h[0], f"{h[0]}.1", switches=(f"leaf-{h[0]}",)) for h in _HOSTS)
+)
+
+
+def failures(catalog: Catalog) -> Iterator[tuple[Rule, str]]:
+    matcher = Matcher(catalog)
+    for rule in catalog.values():
+        if rule.id not in (fired := _fired(rule.fires, matcher, catalog)):
+            yield rule, f"its case does not fire it (it fires {', '.join(sorted(fired)) or 'nothing'})"
+        if rule.id in _fired(rule.near_miss, matcher, catalog):
+            yield rule, "its near miss fires it"
+
+
+def _fired(case: str, matcher: Matcher, catalog: Catalog) -> set[str]:
+    state = re.search(r"^state: (\S+)(?: (at start)| (\S+))?", case, re.MULTILINE)
+    start = _START.timestamp()
+    end = start + (30 if state and state[2] else 3600)
+    job = Execution("1", state[1] if state else "FAILED", _HOSTS, start, end, failed_node=state[3] if state else None)
+    gatherer = Gatherer(matcher, [job], _HOSTS, UTC)
+    for number, text in enumerate(case.splitlines(), 1):
+        line = gatherer.line(text)
+        stream = Stream("case", "a1", "a" if text.startswith("switch: ") else None)
+        gatherer.take(line._replace(time=line.time or end - 10), stream, number)
+    events = gatherer.events()
+    (verdict,) = attribution.attribute([job], _CLUSTER, Evidence(events), catalog)
+    return {event.rule for event in events} | {origin.rule.id for origin in verdict.origins}
