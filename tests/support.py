@@ -31,7 +31,7 @@ def sample(path):
 
 def run(*arguments, exit=0, stdin=None):
     result = CliRunner().invoke(cli, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
-    assert result.exit_code == exit, result.stderr
+    assert exit in (None, result.exit_code), result.stderr
     return result
 
 

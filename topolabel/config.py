@@ -1,14 +1,36 @@
 """The config file and `--engine-param`. Topograph's keys mean the same here."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from topolabel import document, yaml_text
 from topolabel.errors import InputError
 from topolabel.generators import accelerator
+from topolabel.generators.slurm import SlurmOptions
+from topolabel.generators.slurm.topology import Version, format_of, parse_plugin, parse_sizes, parse_version
 from topolabel.settings import CommaList, Delay, Settings, TextList
+
+
+def _selector(value: Any) -> Any:
+    """Topograph takes a Kubernetes LabelSelector; the API takes its text."""
+    if not isinstance(value, dict):
+        return value
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    try:
+        pairs = value.get("matchLabels", {}) if value.keys() & {"matchLabels", "matchExpressions"} else value
+        terms = [f"{key}={wanted}" for key, wanted in pairs.items()]
+        terms += [
+            forms[e["operator"]].format(e["key"], ",".join(e.get("values", ())))
+            for e in value.get("matchExpressions", ())
+        ]
+    except (KeyError, TypeError, AttributeError):
+        raise ValueError("not a label selector") from None
+    return ",".join(terms)
+
+
+Selector = Annotated[str, BeforeValidator(_selector)]
 
 
 class EngineParams(Settings):
@@ -23,6 +45,21 @@ class EngineParams(Settings):
     slurm_version: str | None = None
     topology_config_path: str | None = None
     reconfigure: bool = False
+    block_names: Literal["partition", "rack"] = "partition"
+    # Slinky
+    namespace: str | None = Field(default=None, pattern=r"^[a-z0-9][-a-z0-9]*$")
+    topology_configmap_name: str = Field(default="slurm-topology", pattern=r"^[a-z0-9][-a-z0-9.]*$")
+    pod_selector: Selector | None = None
+
+    def slurm_options(self, file_name: str, version: Version | None = None) -> SlurmOptions:
+        return SlurmOptions(
+            plugin=parse_plugin(self.plugin),
+            format=format_of(file_name),
+            block_sizes=parse_sizes(",".join(self.block_sizes)) if self.block_sizes else None,
+            version=parse_version(self.slurm_version) if self.slurm_version else version,
+            accelerator_source=self.accelerator_source,
+            rack_names=self.block_names == "rack",
+        )
 
     @field_validator("accelerator_source")
     @classmethod
@@ -42,7 +79,7 @@ class Config(Settings):
     provider: CommaList = ()
     provider_params: dict[str, Any] = Field(default_factory=dict)
     credentials_path: str | None = None
-    engine: Literal["k8s", "slurm"] | None = None
+    engine: Literal["k8s", "slurm", "slinky"] | None = None
     engine_params: EngineParams = Field(default_factory=EngineParams)
     nodes: TextList = ()
     repair_clique: TextList = ()
@@ -50,6 +87,10 @@ class Config(Settings):
     ib_exclude_switches: TextList = ()
     ib_adapters: TextList = ()
     guid_map: TextList = ()
+    rack_names: TextList = ()
+    rack_pattern: TextList = ()
+    history: TextList = ()
+    history_keep: TextList = ()
     request_aggregation_delay: Delay | None = None
     page_size: int | None = Field(None, ge=1)
     http: Http | None = None
@@ -64,6 +105,10 @@ class Config(Settings):
             "--ib-exclude-switches": self.ib_exclude_switches,
             "--ib-adapters": self.ib_adapters,
             "--guid-map": self.guid_map,
+            "--rack-names": self.rack_names,
+            "--rack-pattern": self.rack_pattern,
+            "--history": self.history,
+            "--history-keep": self.history_keep,
         }
 
     def params_for(self, providers: Sequence[str]) -> dict[str, Any]:

@@ -5,14 +5,15 @@ several times cheaper to build, which shows at 50,000 nodes.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from topolabel import hostlist
+from topolabel import hostlist, hostnames
+from topolabel.errors import InputError
 
 
 class State(StrEnum):
@@ -152,6 +153,7 @@ class Reading:
     adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> host
     switch_groups: Sequence[SwitchGroup] = ()
     instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
+    racks: Mapping[str, str] = field(default_factory=dict)
     from_scheduler: bool = False  # its spelling of a node's name is the one to write
     taken_at: datetime | None = None  # only for a stored snapshot
 
@@ -163,6 +165,23 @@ class Snapshot:
     findings: tuple[Finding, ...] = ()
     covers: frozenset[Aspect] = frozenset()
     switch_groups: tuple[SwitchGroup, ...] = ()
+    racks: Mapping[str, str] = field(default_factory=dict)  # domain -> what people call it
+
+    def spelled_as(self, names: Collection[str]) -> "Snapshot":
+        """With its nodes under these names, where they are the same hosts."""
+        ours = hostnames.Spellings(1, [node.name for node in self.nodes])
+        aliases = hostnames.match([hostnames.Spellings(0, names), ours]).aliases
+        return replace(
+            self, nodes=tuple(n._replace(name=aliases[n.name]) if n.name in aliases else n for n in self.nodes)
+        )
+
+    def node_called(self, name: str) -> Node:
+        for node, spelled in zip(self.nodes, self.spelled_as([name]).nodes, strict=True):
+            if spelled.name == name:
+                return node
+        raise InputError(
+            f"no one node is called {name!r}; the sources name {hostlist.brief(n.name for n in self.nodes) or 'none'}"
+        )
 
     def partitions(self) -> dict[str, list[Node]]:
         members: dict[str, list[Node]] = {}

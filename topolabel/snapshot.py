@@ -65,6 +65,7 @@ class _Snapshot(TypedDict):
     findings: NotRequired[list[_Finding]]
     covers: NotRequired[frozenset[Aspect]]
     switch_groups: NotRequired[list[_SwitchGroup]]
+    racks: NotRequired[dict[str, str]]
 
 
 _SCHEMA = TypeAdapter(_Snapshot)
@@ -96,6 +97,7 @@ def dumps(snapshot: Snapshot) -> str:
     return (
         f'{{"format": {FORMAT}, "taken_at": "{snapshot.taken_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",\n'
         f' "covers": {json.dumps(sorted(snapshot.covers))},\n'
+        f' "racks": {json.dumps(dict(snapshot.racks))},\n'
         f' "nodes": {rows([node_to_data(node) for node in snapshot.nodes])},\n'
         f' "switch_groups": {rows([group._asdict() for group in snapshot.switch_groups])},\n'
         f' "findings": {rows([finding_to_data(finding) for finding in snapshot.findings])}}}\n'
@@ -129,6 +131,7 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
             for found in stored.get("findings", ())
         ),
         covers=stored["covers"] if "covers" in stored else _evident_aspects(nodes),
+        racks=stored.get("racks", {}),
         switch_groups=tuple(SwitchGroup(**group) for group in stored.get("switch_groups", ())),
     )
 

@@ -58,6 +58,12 @@ controller:
     requests: {cpu: 50m, memory: 200Mi}
     limits: {memory: 512Mi}
 
+# Have the controller keep Slinky's topology current.
+slinky:
+  enabled: false
+  namespace: slurm
+  configMap: slurm-topology
+
 fabricScan:
   enabled: false
   interval: 10m

@@ -1,18 +1,20 @@
 import json
+from dataclasses import replace
 
 import click
 
 from topolabel import rules
 from topolabel.attribution import verdict as verdicts
+from topolabel.attribution.verdict import Verdict
 from topolabel.cli import job_options, output
 from topolabel.cli.rules import rules_option
 from topolabel.cli.sources import pairs, snapshot_of, source_options
 from topolabel.collectors import clock
 from topolabel.errors import InputError, SourceError
-from topolabel.evidence import ConnectorReport
+from topolabel.evidence import ConnectorReport, Execution
 from topolabel.model import Snapshot
 from topolabel.operations import attribute as operation
-from topolabel.operations.discover import Sources
+from topolabel.operations.discover import Sources, history_of, now
 from topolabel.views import verdict as view
 
 
@@ -30,6 +32,7 @@ from topolabel.views import verdict as view
 @click.option("--boot-time", metavar="HOST=TIME", multiple=True, help="Dates that host's raw dmesg.")
 @rules_option
 @click.option("--json", "as_json", is_flag=True, help="Print a list of verdicts.")
+@click.option("--html", metavar="FILE", help="Also draw the origin and its victims on the rack map.")
 def command(
     sources: Sources,
     sacct: str | None,
@@ -44,6 +47,7 @@ def command(
     boot_time: tuple[str, ...],
     folders: tuple[str, ...],
     as_json: bool,
+    html: str | None,
 ) -> None:
     """Say why a job failed: the origin, and its victims. It recommends, and never drains.
 
@@ -75,18 +79,31 @@ def command(
         },
         reports,
     )
+    found: dict[Execution, tuple[Verdict, Snapshot | None]] = {}
     with output.progress() as progress:
-        found = operation.attribute(executions, snapshot, evidence, catalog, progress)
+        for then, said, jobs in operation.by_era(executions, history_of(sources), snapshot):
+            then = then and then.spelled_as({node for execution in jobs for node in execution.nodes})
+            for verdict in operation.attribute(
+                jobs, then, replace(evidence, reports=[*reports, *said]), catalog, progress
+            ):
+                found[verdict.execution] = verdict, then
+    _print([found[execution] for execution in executions], as_json, html)
+
+
+def _print(found: list[tuple[Verdict, Snapshot | None]], as_json: bool, html: str | None) -> None:
+    if html:
+        from topolabel.views import rack_map
+
+        output.result(rack_map.page(found[-1][1] or Snapshot(now(), ()), [verdict for verdict, _ in found]), html)
     if as_json:
-        output.result(json.dumps([verdicts.to_data(verdict) for verdict in found], indent=2) + "\n")
-    else:
-        spelled = snapshot and operation.spelled_as_the_jobs(snapshot, executions)
-        output.result("\n".join(view.report(verdict, spelled) for verdict in found))
+        output.result(json.dumps([verdicts.to_data(verdict) for verdict, _ in found], indent=2) + "\n")
+    elif html != "-":
+        output.result("\n".join(view.report(*pair) for pair in found))
 
 
 def _topology(sources: Sources) -> tuple[Snapshot | None, list[ConnectorReport]]:
     """A live source that fails costs the rules that need topology, not the verdict."""
     try:
-        return snapshot_of(sources) if sources else None, []
+        return snapshot_of(replace(sources, history=None)) if sources else None, []
     except SourceError as error:
         return None, [ConnectorReport("topology", "topology", "error", str(error))]

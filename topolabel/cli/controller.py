@@ -48,8 +48,13 @@ def command(
 
     runtime.start(log_format)
     from topolabel.daemon.controller import Controller, Timing
+    from topolabel.operations import outputs
 
+    if config:
+        outputs.check(config)
     if debounce is None:
         debounce = 2 if not config or config.request_aggregation_delay is None else config.request_aggregation_delay
     policy = policy_of(config, hold, gpu_clique, label_profile)
-    Controller(Reader(sources), policy, Timing(interval, debounce, rate), force).run(lease, lease_duration, listen)
+    Controller(Reader(sources), policy, Timing(interval, debounce, rate), force, config).run(
+        lease, lease_duration, listen
+    )

@@ -9,8 +9,9 @@ from topolabel.views import table
 @click.command("show")
 @source_options
 @click.option("--json", "as_json", is_flag=True, help="Print the snapshot instead of a table.")
+@click.option("--html", metavar="FILE", help="Write the rack map, one self-contained page, instead.")
 @strict_option
-def command(sources: Sources, as_json: bool, strict: bool) -> None:
+def command(sources: Sources, as_json: bool, html: str | None, strict: bool) -> None:
     """Show racks, partitions and findings.
 
     \b
@@ -20,11 +21,15 @@ def command(sources: Sources, as_json: bool, strict: bool) -> None:
     snapshot = snapshot_of(sources)
     if strict:
         output.report(snapshot.findings, strict)
+    if html:
+        from topolabel.views import rack_map
+
+        output.result(rack_map.page(snapshot), html)
     if as_json:
         from topolabel import snapshot as stored
 
         output.result(stored.dumps(snapshot))
-    else:
+    elif not html:
         output.result(table.cluster(snapshot))
     if not strict:
         output.report(snapshot.findings)

@@ -4,20 +4,22 @@ import functools
 import gc
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from topolabel import hostlist
+from topolabel import document, hostlist
 from topolabel.cli import output
 from topolabel.errors import InputError
 from topolabel.fabric.graph import FabricChoice
 from topolabel.merge import MergeOptions, merge
 from topolabel.merge.claims import RepairClique
-from topolabel.model import Snapshot
+from topolabel.merge.rack_names import RackNaming
+from topolabel.model import Reading, Snapshot
 from topolabel.operations import discover
 from topolabel.operations.discover import Sources
-from topolabel.providers import LIVE
+from topolabel.providers import LIVE, rack_map
 from topolabel.providers.kubernetes.view import ClusterView
 
 if TYPE_CHECKING:
@@ -37,6 +39,10 @@ _OPTIONS = (
     ("--ib-exclude-switches", "REGEX", "Leave out InfiniBand switches whose name matches."),
     ("--ib-adapters", "REGEX", "Count only adapters whose name matches, such as 'mlx5_[0-3]$'."),
     ("--guid-map", "FILE", "Lines of `GUID host`, for adapters that name no host."),
+    ("--rack-names", "FILE", "Lines of `ClusterUUID: name` or `hosts: name`."),
+    ("--rack-pattern", "REGEX", "The part of a host's name that is its rack's, such as '^(\\w+)-'."),
+    ("--history", "DIR", "Keep a snapshot there whenever the topology changes."),
+    ("--history-keep", "N", "How many to keep. Default: 200."),
 )
 
 strict_option = click.option("--strict", is_flag=True, help="On any warning, write nothing and exit 1.")
@@ -74,17 +80,27 @@ def _sources(given: dict[str, Sequence[str]], config: "Config | None") -> Source
     choice = FabricChoice(
         *(_pattern(flag, given[flag]) for flag in ("--ib-switches", "--ib-exclude-switches", "--ib-adapters"))
     )
+    named = {key: name for path in given["--rack-names"] for key, name in rack_map.read(document.load(path)).items()}
+    racks = RackNaming(named, _pattern("--rack-pattern", given["--rack-pattern"][-1:]))
     return Sources(
         files=given["--from"],
         providers=given["--provider"],
         params=(config.params_for(given["--provider"]) if config else {}) | pairs("--param", given["--param"]),
         credentials_path=config.credentials_path if config else None,
         page_size=config.page_size if config else None,
+        history=given["--history"][-1] if given["--history"] else None,
+        history_keep=_count("--history-keep", given["--history-keep"]) or Sources().history_keep,
         guid_maps=given["--guid-map"],
         merging=MergeOptions(
-            nodes and hostlist.ordered(nodes), [*map(RepairClique.parse, given["--repair-clique"])], choice
+            nodes and hostlist.ordered(nodes), [*map(RepairClique.parse, given["--repair-clique"])], choice, racks
         ),
     )
+
+
+def _count(flag: str, values: Sequence[str]) -> int | None:
+    if values and not re.fullmatch(r"[1-9][0-9]{0,8}", values[-1]):
+        raise InputError(f"{flag} takes a number above zero")
+    return int(values[-1]) if values else None
 
 
 def _pattern(flag: str, patterns: Sequence[str]) -> re.Pattern[str] | None:
@@ -106,7 +122,14 @@ def pairs(flag: str, items: Sequence[str]) -> dict[str, str]:
 
 
 def snapshot_of(sources: Sources, cluster: ClusterView | None = None) -> Snapshot:
-    """For commands that run once and exit."""
+    return readings_and_snapshot(sources, cluster)[1]
+
+
+def readings_and_snapshot(sources: Sources, cluster: ClusterView | None = None) -> tuple[list[Reading], Snapshot]:
+    """For commands that run once and exit. A history with no other source gives its latest snapshot."""
+    history = discover.history_of(sources)
+    if history and not sources:
+        sources, history = replace(sources, files=[str(file) for file in history.entries()[-1:]]), None
     # A large cluster is millions of objects and no cycles; searching them for garbage only takes time.
     gc.disable()
     click.get_current_context().call_on_close(_resume_collection)
@@ -115,7 +138,9 @@ def snapshot_of(sources: Sources, cluster: ClusterView | None = None) -> Snapsho
     snapshot = merge(readings, sources.merging, discover.now())
     if isinstance(kept := click.get_current_context().obj, list):
         kept += [readings, snapshot]
-    return snapshot
+    if history:
+        history.record(snapshot)
+    return readings, snapshot
 
 
 def _resume_collection() -> None:

@@ -1,6 +1,7 @@
 """Slurm's own commands."""
 
 import re
+from collections.abc import Iterable
 
 from topolabel import hostlist
 from topolabel.clients import process
@@ -37,6 +38,20 @@ def node_names() -> list[str]:
 
 def show_nodes() -> str:
     return _output("scontrol", "show", "nodes")
+
+
+def out_of_service(names: Iterable[str]) -> set[str]:
+    """Of these nodes, those that Slurm gives no job: drained, down, or unknown to it."""
+    records = re.findall(r"^NodeName=(\S+).*?\sState=(\S+)", show_nodes(), re.MULTILINE | re.DOTALL)
+    unusable = {"DRAIN", "DRAINED", "DRAINING", "DOWN", "FAIL", "FUTURE"}
+    return set(names) - {name for name, state in records if unusable.isdisjoint(re.split(r"[+*]", state))}
+
+
+def config_folder() -> str | None:
+    found = re.search(
+        r"^SLURM_CONF += (.+)/", process.run(["scontrol", "show", "config"], _TIMEOUT).stdout, re.MULTILINE
+    )
+    return found[1] if found else None
 
 
 def show_topology(name: str | None = None) -> str:

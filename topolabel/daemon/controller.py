@@ -9,6 +9,7 @@ from functools import partial
 from typing import NoReturn
 
 from topolabel.clients.kubernetes import Kubernetes
+from topolabel.config import Config
 from topolabel.daemon import metrics, runtime
 from topolabel.daemon.lease import Lease
 from topolabel.daemon.node_watch import NodeWatch
@@ -16,9 +17,9 @@ from topolabel.daemon.runtime import log
 from topolabel.errors import WriteError
 from topolabel.generators.labels import LabelPolicy, Plan
 from topolabel.merge import merge
-from topolabel.model import Finding, Snapshot
-from topolabel.operations import labels
-from topolabel.operations.discover import Reader, now
+from topolabel.model import Finding, Node, Snapshot
+from topolabel.operations import labels, outputs
+from topolabel.operations.discover import Reader, history_of, now
 from topolabel.providers.kubernetes.view import ClusterView
 from topolabel.writers import events
 from topolabel.writers import labels as writer
@@ -35,11 +36,14 @@ class Timing:
 
 
 class Controller:
-    def __init__(self, reader: Reader, policy: LabelPolicy, timing: Timing, force: bool) -> None:
+    def __init__(self, reader: Reader, policy: LabelPolicy, timing: Timing, force: bool, config: Config | None) -> None:
         self.reader = reader
         self.policy = policy
         self.timing = timing
         self.force = force
+        self.config = config
+        self.history = history_of(reader.sources)
+        self._recorded: tuple[Node, ...] | None = None
         self.client = Kubernetes()
         self.changed = threading.Event()
         self.watch = NodeWatch(self.client, self.changed)
@@ -111,6 +115,11 @@ class Controller:
             raise WriteError(objection)
         with self._counting("write"):
             self._write(plan, lambda: is_leader() and self.watch.synced)
+            if self.config and is_leader():
+                outputs.keep_current(self.config, snapshot, cluster, self.timing.rate)
+            if self.history and snapshot.nodes != self._recorded:
+                self.history.record(snapshot)
+                self._recorded = snapshot.nodes
 
     def _observe(self, snapshot: Snapshot) -> None:
         self.metrics.observe(snapshot)

@@ -9,7 +9,7 @@ from topolabel.fabric import graph as fabric_graph
 from topolabel.fabric.graph import FabricChoice, Graph
 from topolabel.fabric.layout import Layout, lay_out
 from topolabel.fabric.naming import remembered_names
-from topolabel.merge import findings, instances
+from topolabel.merge import findings, instances, rack_names
 from topolabel.merge.claims import Claim, RepairClique, settle
 from topolabel.model import Aspect, Finding, Node, Reading, Snapshot, SwitchGroup, Trust
 
@@ -23,13 +23,14 @@ class MergeOptions:
     nodes: Sequence[str] | None = None
     repair_cliques: Sequence[RepairClique] = ()
     fabric: FabricChoice = field(default_factory=FabricChoice)
+    racks: rack_names.RackNaming = field(default_factory=rack_names.RackNaming)
 
 
 def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> Snapshot:
     readings, found = instances.named(sorted(readings, key=_precedence))
     graph = _graph(readings, options.fabric)
-    matches = match_names(readings, options, graph)
-    claims = claims_by_node(readings, matches.aliases)
+    matches = _match_names(readings, options, graph)
+    claims = _claims_by_node(readings, matches.aliases)
     on_fabric: set[str] = set()
     if graph:
         graph.rename_hosts(matches.aliases)
@@ -50,14 +51,23 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         found += findings.fabric_only_hosts(graph, on_fabric - names, names, options.nodes is not None)
     found += _source_findings(readings, matches.aliases, names, fresh_fabric=graph is not None)
     found += findings.derive(nodes, covers, claims)
+    known_racks = {domain: name for reading in reversed(readings) for domain, name in reading.racks.items()}
+    racks, clashes = rack_names.names(nodes, options.racks, known_racks)
     stored = [reading.taken_at for reading in readings if reading.taken_at]
     return Snapshot(
         taken_at=max(stored) if stored and len(stored) == len(readings) else now,
         nodes=tuple(nodes),
-        findings=tuple(sorted(set(found))),
+        findings=tuple(sorted(set(rack_names.in_words(found + clashes, racks)))),
+        racks=racks,
         covers=covers,
         switch_groups=_groups_in_use(groups, nodes),
     )
+
+
+def claims_about(name: str, readings: Sequence[Reading], options: MergeOptions) -> list[Claim]:
+    """What each source said of one node, most trusted first."""
+    readings, _ = instances.named(sorted(readings, key=_precedence))
+    return _claims_by_node(readings, _match_names(readings, options, None).aliases).get(name, [])
 
 
 def _precedence(reading: Reading) -> tuple[Trust, float, str]:
@@ -74,7 +84,7 @@ def _graph(readings: Sequence[Reading], choice: FabricChoice) -> Graph | None:
     return fabric_graph.build(switches, choice, adapter_hosts)
 
 
-def match_names(readings: Sequence[Reading], options: MergeOptions, graph: Graph | None) -> hostnames.Matches:
+def _match_names(readings: Sequence[Reading], options: MergeOptions, graph: Graph | None) -> hostnames.Matches:
     sources = [
         hostnames.Spellings(
             _SCHEDULER_RANK if reading.from_scheduler else reading.trust, [node.name for node in reading.nodes]
@@ -88,7 +98,7 @@ def match_names(readings: Sequence[Reading], options: MergeOptions, graph: Graph
     return hostnames.match(sources)
 
 
-def claims_by_node(readings: Sequence[Reading], aliases: dict[str, str]) -> dict[str, list[Claim]]:
+def _claims_by_node(readings: Sequence[Reading], aliases: dict[str, str]) -> dict[str, list[Claim]]:
     claims: dict[str, list[Claim]] = {}
     for reading in readings:
         for node in reading.nodes:

@@ -1,16 +1,19 @@
 """Collects the evidence for some jobs, and attributes them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 
-from topolabel import attribution, hostnames
+from topolabel import attribution
 from topolabel.attribution.verdict import Verdict
 from topolabel.collectors.logs.files import LogFiles
 from topolabel.collectors.logs.gatherer import Gatherer
 from topolabel.collectors.logs.matcher import Matcher
+from topolabel.errors import InputError
 from topolabel.evidence import ConnectorReport, Evidence, Execution
 from topolabel.model import Snapshot
+from topolabel.operations.history import History
 from topolabel.providers import Progress, no_progress
 from topolabel.providers.files import split_host
 from topolabel.rules import Catalog
@@ -37,7 +40,7 @@ def attribute(
     catalog: Catalog,
     progress: Progress = no_progress,
 ) -> list[Verdict]:
-    snapshot = snapshot and spelled_as_the_jobs(snapshot, executions)
+    snapshot = snapshot and snapshot.spelled_as({node for execution in executions for node in execution.nodes})
     nodes = {node for execution in executions for node in execution.nodes} | {
         n.name for n in (snapshot.nodes if snapshot else ())
     }
@@ -61,19 +64,45 @@ def attribute(
     return verdicts
 
 
-def spelled_as_the_jobs(snapshot: Snapshot, executions: Sequence[Execution]) -> Snapshot:
-    theirs = {node for execution in executions for node in execution.nodes}
-    ours = [node.name for node in snapshot.nodes]
-    aliases = hostnames.match([hostnames.Spellings(0, theirs), hostnames.Spellings(1, ours)]).aliases
-    return replace(
-        snapshot, nodes=tuple(n._replace(name=aliases[n.name]) if n.name in aliases else n for n in snapshot.nodes)
-    )
+def by_era(
+    executions: Sequence[Execution], history: History | None, current: Snapshot | None
+) -> Iterator[tuple[Snapshot | None, list[ConnectorReport], list[Execution]]]:
+    """Each topology with the jobs that ran on it, and a report of which one that is."""
+    if not history:
+        yield current, [], list(executions)
+        return
+    entries = history.entries()
+    eras: dict[tuple[Path | None, bool], list[Execution]] = {}
+    for execution in executions:
+        earlier = history.up_to(datetime.fromtimestamp(execution.start or 0, UTC))
+        eras.setdefault((earlier[-1] if earlier else entries[0] if entries else None, bool(earlier)), []).append(
+            execution
+        )
+    for (file, is_earlier), jobs in eras.items():
+        try:
+            snapshot = history.load(file) if file else current
+        except InputError as error:
+            yield current, [ConnectorReport("history", "topology", "error", str(error))], jobs
+            continue
+        later = (
+            f"only a later topology is known, from {snapshot.taken_at:%Y-%m-%d %H:%M} UTC"
+            if snapshot
+            else "it is empty"
+        )
+        location = str(file or history.folder)
+        yield (
+            snapshot,
+            [ConnectorReport("history", "topology", "ok", None if is_earlier else later, int(bool(file)), 0, location)],
+            jobs,
+        )
 
 
 def _switch_log(files: LogFiles, name: str, path: str, snapshot: Snapshot | None) -> list[ConnectorReport]:
-    """The rack may be given by its UUID, the start of it, or one of its partitions."""
+    """The rack may be given by its name, its UUID, the start of it, or one of its partitions."""
     known = {node.domain for node in snapshot.nodes if node.domain} if snapshot else set()
-    wanted = name.lower()
+    wanted = next(
+        (d for d, rack in (snapshot.racks if snapshot else {}).items() if rack.lower() == name.lower()), name
+    ).lower()
     matching = [d for d in known if d.lower() == wanted] or [
         d for d in known if d.lower().startswith(wanted) or wanted.startswith(f"{d.lower()}.")
     ]

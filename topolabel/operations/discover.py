@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from topolabel import document, providers
 from topolabel.errors import InputError
@@ -14,6 +15,9 @@ from topolabel.providers import Progress, Request, files
 from topolabel.providers.infiniband import guid_map
 from topolabel.providers.kubernetes.view import ClusterView
 
+if TYPE_CHECKING:
+    from topolabel.operations.history import History
+
 
 @dataclass(frozen=True, slots=True)
 class Sources:
@@ -22,6 +26,8 @@ class Sources:
     params: Mapping[str, Any] = field(default_factory=dict)
     credentials_path: str | None = None
     page_size: int | None = None
+    history: str | None = None
+    history_keep: int = 200
     guid_maps: Sequence[str] = ()
     merging: MergeOptions = field(default_factory=MergeOptions)
 
@@ -76,6 +82,14 @@ class Reader:
 
 def discover(sources: Sources, progress: Progress = providers.no_progress) -> Snapshot:
     return merge(Reader(sources).read(ClusterView(), progress), sources.merging, now())
+
+
+def history_of(sources: Sources) -> "History | None":
+    if not sources.history:
+        return None
+    from topolabel.operations.history import History  # pydantic is slow to import
+
+    return History(Path(sources.history), sources.history_keep)
 
 
 def now() -> datetime:

@@ -181,5 +181,6 @@ def read_snapshot(data: dict[str, Any], file: str) -> Reading:
         stored.nodes,
         stored.findings,
         switch_groups=stored.switch_groups,
+        racks=stored.racks,
         taken_at=stored.taken_at,
     )

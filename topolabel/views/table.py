@@ -1,7 +1,7 @@
 """The cluster as a table: a row for each partition, and for each state of the nodes that have none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len
 
@@ -19,19 +19,26 @@ def cluster(snapshot: Snapshot) -> str:
         groups.setdefault((place, node.partition or "", node.state), []).append(node)
     first_seen = {place: order for order, place in enumerate(dict.fromkeys(key[0] for key in groups))}
     order = sorted(groups, key=lambda key: (first_seen[key[0]], not key[1], -len(groups[key]), key))
-    return f"{columns([_TITLES, *(_row(groups[key]) for key in order)])}\n{_summary(snapshot)}\n"
+    return f"{columns([_TITLES, *(_row(groups[key], snapshot.racks) for key in order)])}\n{summary(snapshot)}\n"
 
 
-def _row(nodes: list[Node]) -> tuple[str, ...]:
+def _row(nodes: list[Node], racks: Mapping[str, str]) -> tuple[str, ...]:
     first = nodes[0]
     partition = (first.partition or "-").removeprefix(first.domain or "") or "(whole)"
     paths = Counter(node.switches for node in nodes if node.switches).most_common()
     switches = " > ".join(paths[0][0]) + (f" (+{len(paths) - 1} more)" if len(paths) > 1 else "") if paths else "-"
     names = hostlist.brief((node.name for node in nodes), 60)
-    return first.domain or "-", partition, first.state, str(len(nodes)), names, switches
+    return (
+        racks.get(first.domain or "") or first.domain or "-",
+        partition,
+        first.state,
+        str(len(nodes)),
+        names,
+        switches,
+    )
 
 
-def _summary(snapshot: Snapshot) -> str:
+def summary(snapshot: Snapshot) -> str:
     states = Counter(node.state for node in snapshot.nodes)
     racks = {node.domain for node in snapshot.nodes if node.domain}
     counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])

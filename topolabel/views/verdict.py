@@ -1,6 +1,6 @@
 """A verdict for a person: one sentence, what to drain, the evidence, and the racks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from topolabel import hostlist
 from topolabel.attribution.verdict import Origin, Verdict, stamp
@@ -19,9 +19,9 @@ _ENDINGS = {
 }
 
 
-def part(origin: Origin) -> str:
+def part(origin: Origin, racks: Mapping[str, str]) -> str:
     gpu = f"GPU {origin.gpu}" if origin.gpu else "a GPU"
-    rack = f" in rack {origin.domain}" if origin.domain else ""
+    rack = f" in rack {racks.get(origin.domain, origin.domain)}" if origin.domain else ""
     on = f" on {origin.node}" if origin.node else ""
     link = "a link" if origin.link is None else f"link {origin.link}"
     return {
@@ -37,9 +37,9 @@ def part(origin: Origin) -> str:
     }[origin.kind]
 
 
-def sentence(verdict: Verdict) -> str:
+def sentence(verdict: Verdict, racks: Mapping[str, str]) -> str:
     job = f"Job {verdict.execution.id}"
-    parts = " and ".join(map(part, verdict.origins[:3])) + (
+    parts = " and ".join(part(origin, racks) for origin in verdict.origins[:3]) + (
         f" and {len(verdict.origins) - 3} more" if len(verdict.origins) > 3 else ""
     )
     if verdict.terminal_state != "fail":
@@ -60,7 +60,7 @@ def to_drain(verdict: Verdict) -> list[str]:
 
 
 def report(verdict: Verdict, snapshot: Snapshot | None) -> str:
-    sections = [[sentence(verdict)]]
+    sections = [[sentence(verdict, snapshot.racks if snapshot else {})]]
     if verdict.origins or verdict.leads or verdict.terminal_state == "fail":
         parts = (_advice(verdict), _evidence(verdict), _racks(verdict, snapshot), _leads(verdict))
         sections += map(list, parts)
@@ -88,20 +88,18 @@ def _evidence(verdict: Verdict) -> Iterator[str]:
 
 
 def _racks(verdict: Verdict, snapshot: Snapshot | None) -> Iterator[str]:
+    domains = list(dict.fromkeys(origin.domain for origin in verdict.origins if origin.domain))[:_RACKS]
+    if not (snapshot and domains):
+        return
     marks = dict.fromkeys(verdict.execution.nodes, "o") | dict.fromkeys(verdict.victims, "v")
     marks |= {origin.node: "X" for origin in verdict.origins if origin.node}
-    domains = list(dict.fromkeys(origin.domain for origin in verdict.origins if origin.domain))[:_RACKS]
-    for domain in domains if snapshot else ():
-        trays = [node.name for node in snapshot.nodes if node.domain == domain] if snapshot else []
-        switch = (
-            "X"
-            if any(o.domain == domain and not o.node and o.rule.spreads == "domain" for o in verdict.origins)
-            else "."
-        )
-        yield f"Rack {domain}: {hostlist.brief(trays, 60)}"
-        yield f"  trays [{' '.join(marks.get(tray, '.') for tray in trays)}]  switches [{switch}]"
-    if domains and snapshot:
-        yield "  X origin, v victim, o in the job, . not in the job"
+    for domain in domains:
+        blamed = {origin.node for origin in verdict.origins if origin.domain == domain}
+        trays = [node.name for node in snapshot.nodes if node.domain == domain or node.name in blamed]
+        yield f"Rack {snapshot.racks.get(domain, domain)}: {hostlist.brief(trays, 60)}"
+        row = " ".join(marks.get(tray, ".") for tray in trays)
+        yield f"  trays [{row}]  switches [{'X' if None in blamed else '.'}]"
+    yield "  X origin, v victim, o in the job, . not in the job"
 
 
 def _leads(verdict: Verdict) -> Iterator[str]:

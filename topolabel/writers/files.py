@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import glob
 import os
 import stat
 import time
@@ -29,7 +28,7 @@ def locked(file: Path) -> Iterator[None]:
     try:
         if _lock(folder, file):
             # With the lock held, any such file is from a run that was killed.
-            for stale in file.parent.glob(f".{glob.escape(file.name)}.topolabel-*"):
+            for stale in file.parent.glob(".*.topolabel-" + "[0-9a-f]" * 8):
                 with contextlib.suppress(OSError):
                     stale.unlink()
         yield

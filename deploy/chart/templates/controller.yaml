@@ -5,6 +5,10 @@
 {{- if .Values.fabricScan.enabled }}{{ $providers = append $providers "infiniband-k8s" | uniq }}{{ end }}
 {{- $engine := merge (deepCopy .Values.controller.engineParams) (dict "acceleratorSource" .Values.acceleratorSource) }}
 {{- $config := dict "provider" $providers "providerParams" .Values.controller.providerParams "engineParams" $engine }}
+{{- if .Values.slinky.enabled }}
+{{- $slinky := dict "namespace" .Values.slinky.namespace "topologyConfigmapName" .Values.slinky.configMap }}
+{{- $config = merge $config (dict "engine" "slinky" "engineParams" $slinky) }}
+{{- end }}
 {{- $config = merge $config .Values.controller.config | toYaml }}
 apiVersion: v1
 kind: ServiceAccount

@@ -5,6 +5,12 @@ from topolabel.cli import LazyGroup
 OUTPUTS = {
     "slurm": "Slurm's topology.conf or topology.yaml.",
     "labels": "The labels each node would get.",
+    "kueue": "Kueue's Topology and ResourceFlavor.",
+    "kai": "KAI Scheduler's Topology.",
+    "volcano": "Volcano's HyperNodes.",
+    "slinky": "Slinky's ConfigMap key and node annotations.",
+    "imex": "IMEX's nodes_config.cfg for a node's partition.",
+    "nvl-domains": "The host-to-domain map that NVIDIA Attribution reads.",
 }
 
 

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -10,18 +9,12 @@ from topolabel.clients import slurm as scontrol
 from topolabel.errors import InputError
 from topolabel.generators import slurm
 from topolabel.generators.slurm import SlurmOptions
-from topolabel.generators.slurm.topology import parse_version
+from topolabel.generators.slurm.topology import format_of, parse_plugin, parse_sizes, parse_version
 from topolabel.model import Finding
 from topolabel.operations.discover import Sources
 
 if TYPE_CHECKING:
     from topolabel.config import Config
-
-
-def _sizes(text: str) -> list[int]:
-    if not re.fullmatch(r"\s*[0-9]{1,10}(\s*,\s*[0-9]{1,10})*\s*", text):
-        raise InputError(f"--block-sizes takes numbers such as 18,36, not {text!r}")
-    return [int(size) for size in text.split(",")]
 
 
 @click.command("slurm")
@@ -40,6 +33,7 @@ def _sizes(text: str) -> list[int]:
     default="partition",
     help="leaf: for HGX clusters.",
 )
+@click.option("--block-names", type=click.Choice(["partition", "rack"]), help="rack: A02.32766 rather than the UUID.")
 @click.option("--slurm-version", metavar="24.11", help="Default: that of scontrol, else 25.05 or later.")
 @click.option("-o", "--output", "path", metavar="FILE", help="Replace this file, atomically, if it differs.")
 @click.option("--reconfigure", is_flag=True, help="Have Slurm load it; put the old file back if it will not.")
@@ -52,6 +46,7 @@ def command(
     form: Literal["conf", "yaml"] | None,
     block_sizes: str | None,
     block_by: Literal["partition", "leaf"],
+    block_names: str | None,
     slurm_version: str | None,
     path: str | None,
     reconfigure: bool,
@@ -72,12 +67,13 @@ def command(
     if reconfigure and not output.is_file(path):
         raise InputError("--reconfigure needs -o FILE, the file that slurmctld reads")
     options = SlurmOptions(
-        plugin=None if plugin is None else "block" if plugin.endswith("block") else "tree",
-        format=form or ("yaml" if path and path.lower().endswith((".yaml", ".yml")) else "conf"),
-        block_sizes=None if block_sizes is None else _sizes(block_sizes),
+        plugin=parse_plugin(plugin),
+        format=form or format_of(path),
+        block_sizes=None if block_sizes is None else parse_sizes(block_sizes),
         block_by=block_by,
         version=parse_version(slurm_version) if slurm_version else scontrol.version(),
         accelerator_source=engine.accelerator_source if engine else (),
+        rack_names=(block_names or (engine and engine.block_names)) == "rack",
         nodes_are_chosen=sources.merging.nodes is not None,
     )
     options.check()

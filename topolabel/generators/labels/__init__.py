@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from topolabel import hostnames
 from topolabel import node_labels as keys
 from topolabel.generators import accelerator
 from topolabel.generators.labels import wishes
@@ -93,11 +92,8 @@ def plan(
 
 def in_cluster(snapshot: Snapshot, cluster: Mapping[str, KubeNode]) -> tuple[list[Node], list[Finding]]:
     """The snapshot's nodes under the cluster's names, each knowing whether its labels show that it had a clique."""
-    names = [node.name for node in snapshot.nodes]
-    aliases = hostnames.match([hostnames.Spellings(0, cluster.keys()), hostnames.Spellings(1, names)]).aliases
     nodes = []
-    for node in snapshot.nodes:
-        node = node._replace(name=aliases[node.name]) if node.name in aliases else node
+    for node in snapshot.spelled_as(cluster.keys()).nodes:
         if not (node.partition or node.last_partition) and (present := cluster.get(node.name)):
             node = node._replace(last_partition=_had_partition(present))
         nodes.append(node)

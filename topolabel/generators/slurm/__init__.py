@@ -33,6 +33,7 @@ class SlurmOptions:
     block_by: Literal["partition", "leaf"] = "partition"
     version: Version | None = None
     nodes_are_chosen: bool = False
+    rack_names: bool = False
     accelerator_source: Sequence[str] = ()
 
     @property
@@ -64,7 +65,7 @@ def generate(snapshot: Snapshot, options: SlurmOptions, old: Sequence[Topology] 
         nodes = {name: node for name, node in nodes.items() if hostlist.is_host_name(name)}
     findings = list(_unwritable_names(snapshot, nodes))
     block_memory = Memory(of_kind(old, "block"), nodes, not options.nodes_are_chosen)
-    places, kept = _places(nodes, options, block_memory, findings)
+    places, kept = _places(nodes, snapshot.racks if options.rack_names else {}, options, block_memory, findings)
     wants_blocks = places or kept or options.block_sizes or options.block_by == "leaf"
     plugin = options.plugin or ("block" if wants_blocks else "tree")
     built: dict[str, Topology] = {}
@@ -93,13 +94,18 @@ def _unwritable_names(snapshot: Snapshot, nodes: Mapping[str, Node]) -> Iterator
 
 
 def _places(
-    nodes: Mapping[str, Node], options: SlurmOptions, memory: Memory, findings: list[Finding]
+    nodes: Mapping[str, Node], racks: Mapping[str, str], options: SlurmOptions, memory: Memory, findings: list[Finding]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Each node's block from the snapshot, and from the old file."""
     if options.block_by == "leaf":
         places = memory.renamed_blocks({name: node.switches[0] for name, node in nodes.items() if node.switches})
         return places, memory.kept_blocks(places, keep_broken=True)
-    block_name = cache(lambda partition: legal_name(partition, MAX_BLOCK_NAME))
+
+    @cache
+    def block_name(partition: str) -> str:
+        domain, dot, clique = partition.partition(".")
+        return legal_name(racks.get(domain, domain) + dot + clique, MAX_BLOCK_NAME)
+
     places = {name: block_name(node.partition) for name, node in nodes.items() if node.partition}
     if options.accelerator_source or any(node.reservation or node.cloud_domain for node in nodes.values()):
         chosen = accelerator.choose(memory.with_last_partitions(), options.accelerator_source)

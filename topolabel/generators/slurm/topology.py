@@ -35,10 +35,13 @@ class Topology:
     sizes: tuple[int, ...] = ()
     switches: tuple[TreeSwitch, ...] = ()
 
+    @property
+    def units(self) -> Sequence[Block | TreeSwitch]:
+        return self.blocks or self.switches
+
     def places(self) -> dict[str, str]:
         """Each node's block or leaf."""
-        units: Sequence[Block | TreeSwitch] = self.blocks or self.switches
-        return {node: unit.name for unit in units for node in unit.nodes}
+        return {node: unit.name for unit in self.units for node in unit.nodes}
 
     def paths(self) -> dict[str, tuple[str, ...]]:
         """Each node's switches, nearest first."""
@@ -80,3 +83,17 @@ def parse_version(text: str) -> Version:
     if not match:
         raise InputError(f"--slurm-version takes a release such as 24.11, not {text!r}")
     return int(match[1]), int(match[2])
+
+
+def parse_sizes(text: str) -> list[int]:
+    if not re.fullmatch(r"\s*[0-9]{1,10}(\s*,\s*[0-9]{1,10})*\s*", text):
+        raise InputError(f"--block-sizes takes numbers such as 18,36, not {text!r}")
+    return [int(size) for size in text.split(",")]
+
+
+def parse_plugin(name: str | None) -> Plugin | None:
+    return None if name is None else "block" if name.endswith("block") else "tree"
+
+
+def format_of(file_name: str | None) -> Literal["conf", "yaml"]:
+    return "yaml" if file_name and file_name.lower().endswith((".yaml", ".yml")) else "conf"

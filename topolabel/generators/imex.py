@@ -1,0 +1,18 @@
+"""IMEX's nodes_config.cfg. Peers compare their files, so every member must get the same bytes."""
+
+from topolabel import hostlist
+from topolabel.errors import InputError
+from topolabel.model import Node, Snapshot
+
+
+def nodes_config(snapshot: Snapshot, node: Node) -> str:
+    """Addresses where every member has one, else names. No comment, since IMEX is not known to allow any."""
+    if not node.partition:
+        raise InputError(
+            f"{node.name} is {node.state}, so it has no partition to list{f': {node.reason}' if node.reason else ''}"
+        )
+    members = {member.name: member.address for member in snapshot.partitions()[node.partition]}
+    lines = [(members[name] if all(members.values()) else None) or name for name in hostlist.ordered(members)]
+    if odd := [line for line in lines if not hostlist.is_host_name(line.replace(":", "0"))]:
+        raise InputError(f"{odd[0]!r} is not a host name or an address")
+    return "".join(f"{line}\n" for line in lines)

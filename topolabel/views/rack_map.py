@@ -1,0 +1,131 @@
+"""The cluster as one self-contained page."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from importlib import resources
+from typing import NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from topolabel import hostlist
+from topolabel.attribution.verdict import Verdict
+from topolabel.model import Node, Snapshot, State
+from topolabel.views import table
+from topolabel.views import verdict as verdict_view
+
+_COLOURS = 6
+_LINKED_TRAYS = 18
+_MARKS = {
+    State.OK: "",
+    State.NO_NVLINK: "no NVLink",
+    State.PENDING: "… pending",
+    State.FAILED: "✕ failed",
+    State.SPLIT: "÷ split",
+    State.OUT_FOR_REPAIR: "⚒ repair",
+    State.UNKNOWN: "? unknown",
+}
+
+
+class Tray(NamedTuple):
+    anchor: str
+    name: str
+    classes: str
+    mark: str
+    detail: str
+
+
+class Rack(NamedTuple):
+    title: str
+    domain: str
+    summary: str
+    trays: list[Tray]
+    faulty_switch: bool
+
+
+def page(snapshot: Snapshot, verdicts: Sequence[Verdict] = ()) -> str:
+    known = {node.name for node in snapshot.nodes}
+    unlisted = hostlist.ordered(name for verdict in verdicts for name in verdict.execution.nodes if name not in known)
+    nodes = [*snapshot.nodes, *map(Node, unlisted)]
+    anchors = {node.name: f"t{number}" for number, node in enumerate(nodes)}
+    roles = {name: "victim" for verdict in verdicts for name in verdict.victims}
+    roles |= {origin.node: "origin" for verdict in verdicts for origin in verdict.origins if origin.node}
+    switches = {o.domain for verdict in verdicts for o in verdict.origins if not o.node and o.rule.spreads == "domain"}
+    groups: dict[str, list[Rack]] = {}
+    for members in _by_rack(nodes):
+        path = Counter(node.switches for node in members).most_common(1)[0][0]
+        wider = " › ".join(reversed(path[1:] or path)) or "No known switch"  # noqa: RUF001
+        groups.setdefault(wider, []).append(_rack(members, path, snapshot, anchors, roles, switches))
+    script = _asset("rack_map.js")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(_asset("rack_map.html.j2")).render(
+        summary=table.summary(snapshot),
+        taken_at=f"{snapshot.taken_at:%Y-%m-%d %H:%M} UTC",
+        groups=sorted(groups.items(), key=lambda group: hostlist.natural_key(group[0])),
+        findings=[] if verdicts else sorted(snapshot.findings, key=lambda finding: finding.severity != "warning"),
+        verdicts=[(verdict_view.sentence(verdict, snapshot.racks), verdict) for verdict in verdicts],
+        anchors=anchors,
+        linked=_LINKED_TRAYS,
+        style=Markup(_asset("rack_map.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> str:
+    return resources.files("topolabel.views").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _by_rack(nodes: list[Node]) -> list[list[Node]]:
+    """A tray that names no domain is drawn in the rack of its chassis, or of its leaf if that has only one."""
+    near: dict[str, set[str]] = {}
+
+    def clues(node: Node) -> list[str]:
+        return [*([f"chassis {node.tray.chassis}"] if node.tray else []), *node.switches[:1]]
+
+    for node in nodes:
+        for clue in clues(node) if node.domain else ():
+            near.setdefault(clue, set()).add(node.domain or "")
+    racks: dict[str, list[Node]] = {}
+    for node in nodes:
+        likely = (
+            min(near[clue])
+            for clue in clues(node)
+            if len(near.get(clue, ())) == 1 and node.state is not State.NO_NVLINK
+        )
+        racks.setdefault(node.domain or node.partition or next(likely, f"~{node.switches[:1]}"), []).append(node)
+    return list(racks.values())
+
+
+def _rack(
+    members: list[Node],
+    path: tuple[str, ...],
+    snapshot: Snapshot,
+    anchors: dict[str, str],
+    roles: dict[str, str],
+    faulty_switches: set[str | None],
+) -> Rack:
+    domain = next((node.domain or node.partition or "" for node in members if node.domain or node.partition), "")
+    sizes = Counter(node.partition for node in members if node.partition)
+    numbers = {partition: number for number, (partition, _) in enumerate(sizes.most_common())}
+    if all(node.tray and node.tray.tray_index is not None for node in members):
+        members = sorted(members, key=lambda node: (node.tray and node.tray.tray_index) or 0)
+    trays = []
+    for node in members:
+        role = roles.get(node.name, "")
+        colour = f"p{numbers[node.partition] % _COLOURS}" if node.partition else "unread" if node.unread else node.state
+        clique = f".{node.partition.rpartition('.')[2]}" if node.partition and len(sizes) > 1 else ""
+        mark = (
+            {"origin": "◆ ORIGIN", "victim": "victim"}.get(role)
+            or ("" if node.unread else _MARKS[node.state])
+            or clique
+        )
+        detail = " ".join(filter(None, [node.state, node.partition, node.reason, *node.switches[:1]]))
+        trays.append(Tray(anchors[node.name], node.name, f"{colour} {role}".strip(), mark, detail))
+    count = " + ".join(str(size) for _, size in sizes.most_common()) or f"{len(members)} hosts"
+    title = snapshot.racks.get(domain) or domain[:8] or "No NVLink domain"
+    return Rack(title, domain, " · ".join([count, *path[:1]]), trays, domain in faulty_switches)
