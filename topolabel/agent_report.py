@@ -30,7 +30,7 @@ def loads(text: str, node_name: str) -> AgentReport:
         if data["format"] != FORMAT:
             raise InputError(f"format {data['format']!r} is not one that this topolabel reads; upgrade it", source)
         said = snapshot.node_from_data(data["node"], source)
-        node = Node(node_name, *said[1:6], gpus=said.gpus, tray=said.tray)
+        node = Node(node_name, *said[1:6], gpus=said.gpus, tray=said.tray, driver=said.driver)
         return AgentReport(str(data["pod"]), node, tuple(map(str, data.get("adapters", ()))))
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError("it is damaged", source) from None

@@ -1,16 +1,21 @@
 """The config file and `--engine-param`. Topograph's keys mean the same here."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
-from topolabel import document, yaml_text
+from topolabel import document, hostlist, yaml_text
+from topolabel.collectors.store_settings import LokiSettings, PrometheusSettings
 from topolabel.errors import InputError
 from topolabel.generators import accelerator
-from topolabel.generators.slurm import SlurmOptions
+from topolabel.generators.labels import LabelPolicy
+from topolabel.generators.slurm import Named, SlurmOptions
+from topolabel.generators.slurm.block_naming import BlockNaming
 from topolabel.generators.slurm.topology import Version, format_of, parse_plugin, parse_sizes, parse_version
-from topolabel.settings import CommaList, Delay, Settings, TextList
+from topolabel.settings import CommaList, Delay, Duration, Settings, TextList
 
 
 def _selector(value: Any) -> Any:
@@ -33,15 +38,39 @@ def _selector(value: Any) -> Any:
 Selector = Annotated[str, BeforeValidator(_selector)]
 
 
-class EngineParams(Settings):
+class BlockName(Settings):
+    node_name_regexp: re.Pattern[str]
+    format: str
+
+
+class _SlurmShape(Settings):
+    plugin: Literal["block", "tree", "flat", "topology/block", "topology/tree", "topology/flat"] | None = None
+    block_sizes: CommaList = ()
+    block_name: BlockName | None = None
+
+    def shaped(self, options: SlurmOptions) -> SlurmOptions:
+        return replace(
+            options,
+            plugin=parse_plugin(self.plugin),
+            block_sizes=parse_sizes(",".join(self.block_sizes)) if self.block_sizes else None,
+            block_naming=BlockNaming(name.node_name_regexp, name.format) if (name := self.block_name) else None,
+        )
+
+
+class NamedTopology(_SlurmShape):
+    nodes: TextList = ()
+    cluster_default: bool = False
+
+
+class EngineParams(_SlurmShape):
     accelerator_source: CommaList = ()
     # Labels
     hold: Delay | None = None
     gpu_clique: Literal["auto", "never"] | None = None
     label_profile: Literal["default", "topograph-v1"] | None = None
+    node_selector: dict[str, str] = Field(default_factory=dict)
     # Slurm
-    plugin: Literal["block", "tree", "topology/block", "topology/tree"] | None = None
-    block_sizes: CommaList = ()
+    topologies: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], NamedTopology] = Field(default_factory=dict)
     slurm_version: str | None = None
     topology_config_path: str | None = None
     reconfigure: bool = False
@@ -52,13 +81,24 @@ class EngineParams(Settings):
     pod_selector: Selector | None = None
 
     def slurm_options(self, file_name: str, version: Version | None = None) -> SlurmOptions:
-        return SlurmOptions(
-            plugin=parse_plugin(self.plugin),
-            format=format_of(file_name),
-            block_sizes=parse_sizes(",".join(self.block_sizes)) if self.block_sizes else None,
+        common = SlurmOptions(
             version=parse_version(self.slurm_version) if self.slurm_version else version,
             accelerator_source=self.accelerator_source,
             rack_names=self.block_names == "rack",
+        )
+        named = [
+            Named(name, own.shaped(common), frozenset(hostlist.expand(",".join(own.nodes))))
+            for name, own in sorted(self.topologies.items(), key=lambda item: not item[1].cluster_default)
+        ]
+        return replace(self.shaped(common), format="yaml" if named else format_of(file_name), named=named)
+
+    def label_policy(self) -> LabelPolicy:
+        return LabelPolicy(
+            hold=LabelPolicy().hold if self.hold is None else self.hold,
+            write_gpu_clique=self.gpu_clique != "never",
+            topograph_keys=self.label_profile == "topograph-v1",
+            accelerator_source=self.accelerator_source,
+            node_selector=self.node_selector,
         )
 
     @field_validator("accelerator_source")
@@ -70,12 +110,29 @@ class EngineParams(Settings):
 
 
 class Http(Settings):
-    port: int = Field(49021, ge=1, le=65535)
+    port: int = Field(default=49021, ge=1, le=65535)
     ssl: bool = False
 
 
+class Tls(Settings):
+    cert: str | None = None
+    key: str | None = None
+
+
+class ServerSettings(Settings):
+    allow_paths: TextList = ()
+    allow_urls: TextList = ()
+    allow_reconfigure: bool = False
+    max_body_bytes: int = 64 * 1024**2
+    max_requests_per_second: int = 2000
+    max_sessions: int = 10_000
+    max_observations: int = 20_000
+    max_session_bytes: int = 256 * 1024**2
+    session_life: Duration = 86400
+
+
 class Config(Settings):
-    files: TextList = Field((), alias="from")
+    files: TextList = Field(default=(), alias="from")
     provider: CommaList = ()
     provider_params: dict[str, Any] = Field(default_factory=dict)
     credentials_path: str | None = None
@@ -92,8 +149,13 @@ class Config(Settings):
     history: TextList = ()
     history_keep: TextList = ()
     request_aggregation_delay: Delay | None = None
-    page_size: int | None = Field(None, ge=1)
-    http: Http | None = None
+    page_size: int | None = Field(default=None, ge=1)
+    http: Http = Field(default_factory=Http)
+    ssl: Tls = Field(default_factory=Tls)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    loki: LokiSettings = Field(default_factory=LokiSettings)
+    prometheus: PrometheusSettings = Field(default_factory=PrometheusSettings)
+    certifications: TextList = ()
 
     def source_options(self) -> dict[str, Sequence[str]]:
         return {

@@ -50,9 +50,9 @@ def load(path: str) -> Document:
             if size > MAX_BYTES:
                 raise OverflowError
             if size < _WORTH_MAPPING:
-                return Document(name, decode(_unzip(_read_stream(stream, MAX_BYTES), name)))
+                return Document(name, decode(unzip(_read_stream(stream, MAX_BYTES), name)))
             with mmap.mmap(stream.fileno(), 0, mmap.MAP_PRIVATE | _POPULATE, mmap.PROT_READ) as mapped:
-                return Document(name, decode(_unzip(mapped, name)))
+                return Document(name, decode(unzip(mapped, name)))
     except OverflowError:
         raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB", name) from None
     except (OSError, ValueError) as error:
@@ -72,7 +72,7 @@ def unzipped_limit(zipped_size: int) -> int:
     return max(_ALWAYS_ALLOWED, MAX_GZIP_RATIO * zipped_size)
 
 
-def _unzip(data: bytes | mmap.mmap, name: str) -> bytes | mmap.mmap:
+def unzip(data: bytes | mmap.mmap, name: str) -> bytes | mmap.mmap:
     if data[:2] != GZIP_MAGIC:
         return data
     import gzip

@@ -95,6 +95,7 @@ class Node(NamedTuple):
     cloud_domain: str | None = None  # a cloud's own id for the rack, such as an UltraServer's
     instance_id: str | None = None
     address: str | None = None
+    driver: str | None = None
 
     @property
     def unread(self) -> bool:

@@ -39,6 +39,7 @@ class _NodeDetails(TypedDict, total=False):
     cloud_domain: str | None
     instance_id: str | None
     address: str | None
+    driver: str | None
 
 
 class _Node(_NodeDetails):

@@ -77,6 +77,23 @@ fabricScan:
     requests: {cpu: 10m, memory: 128Mi}
     limits: {memory: 1Gi}
 
+# `topolabel serve`, with a volume for its database and history.
+server:
+  enabled: false
+  # A Secret with the key `token`. Without one, set noAuth.
+  tokenSecret: ""
+  noAuth: false
+  # Its config file.
+  config:
+    provider: dra
+  # Lets its k8s engine write node labels.
+  mayLabel: false
+  storage: 5Gi
+  storageClassName: ""
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+
 # A PodMonitor and a PrometheusRule, for the Prometheus Operator.
 monitoring:
   enabled: false

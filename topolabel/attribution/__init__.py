@@ -129,7 +129,7 @@ def _reached(case: Case, origin: Origin, others: set[str], lost_packets: set[str
 
 def _add_leads(case: Case, origins: list[Origin], stopped: bool) -> None:
     if origins:
-        case.leads += leads.about_clocks(origins, case)
+        case.leads += [*leads.about_earlier_warnings(origins, case), *leads.about_clocks(origins, case)]
     elif not stopped:
         case.leads += leads.about_unexplained(case)
     for event in case.events:
@@ -140,7 +140,10 @@ def _add_leads(case: Case, origins: list[Origin], stopped: bool) -> None:
 
 def _skipped(case: Case) -> dict[str, str]:
     """The rules that could have named an origin, had their source been given."""
-    have = {_SOURCES.get(source, source) for source in case.evidence.sources} | {"scheduler"}
+    have = {_SOURCES.get(source, source) for source in case.evidence.sources} | {
+        "scheduler",
+        "certification",
+    }  # few sites have one
     places = [case.place(node) for node in case.nodes]
     if any(place.known for place in places):
         have.add("topology")

@@ -62,3 +62,12 @@ def about_clocks(origins: Sequence[Origin], case: Case) -> Iterator[Lead]:
             own,
             node,
         )
+
+
+def about_earlier_warnings(origins: Sequence[Origin], case: Case) -> Iterator[Lead]:
+    parts = {(origin.node, origin.gpu) for origin in origins if origin.gpu}
+    for event in case.outside:
+        rule = case.catalog[event.rule]
+        if rule.lead and (event.node, event.gpu) in parts and event.time and event.time < (case.job.start or 0):
+            message = f"{rule.says} on the same GPU before the job, at {stamp(event.time)}: {event.text[:120]}"
+            yield Lead(rule.id, message, [event], event.node, event.gpu, event.link)

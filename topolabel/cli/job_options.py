@@ -6,6 +6,7 @@ from topolabel import attribution, document, hostlist
 from topolabel.collectors import clock, sacct
 from topolabel.errors import InputError
 from topolabel.evidence import Execution
+from topolabel.operations.live_evidence import Task
 
 
 def moment(flag: str, text: str, local: tzinfo | None) -> float:
@@ -28,6 +29,14 @@ def from_sacct(path: str | None, job: str | None, local: tzinfo | None) -> list[
     if not chosen:
         raise InputError(f"it has no job {job}", path)
     return chosen
+
+
+def from_kueue(name: str) -> tuple[list[Execution], list[Task]]:
+    from topolabel.clients.kubernetes import Kubernetes  # slow to import
+    from topolabel.collectors import kueue
+
+    workload = kueue.read(Kubernetes(), name)
+    return [workload.execution], [Task("kueue", "applog", name, workload.collect_logs)]
 
 
 def by_hand(nodes: str, start: str | None, end: str | None, state: str | None, local: tzinfo | None) -> Execution:

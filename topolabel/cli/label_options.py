@@ -1,6 +1,7 @@
 """Options shared by the commands that work out or write labels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,7 +31,7 @@ class DurationType(click.ParamType[float]):
         return seconds
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def add(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -39,7 +40,7 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return add
 
 
-key_options = _together(
+key_options = together(
     click.option(
         "--gpu-clique",
         type=click.Choice(["auto", "never"]),
@@ -51,7 +52,7 @@ key_options = _together(
         help="topograph-v1: write Topograph 1.x's keys too.",
     ),
 )
-policy_options = _together(
+policy_options = together(
     click.option(
         "--hold", type=DurationType(zero=True), help="How long a pending node keeps its partition. Default: 10m."
     ),
@@ -67,7 +68,7 @@ rate_option = click.option(
 
 
 def daemon_options(listen: str) -> Callable[[Command], Command]:
-    return _together(
+    return together(
         click.option(
             "--listen",
             metavar="HOST:PORT",
@@ -82,13 +83,10 @@ def daemon_options(listen: str) -> Callable[[Command], Command]:
 def policy_of(
     config: "Config | None", hold: float | None, gpu_clique: str | None, label_profile: str | None
 ) -> LabelPolicy:
-    engine = config.engine_params if config else None
-    if engine:
-        hold = engine.hold if hold is None else hold
-        gpu_clique, label_profile = gpu_clique or engine.gpu_clique, label_profile or engine.label_profile
-    return LabelPolicy(
-        hold=LabelPolicy().hold if hold is None else hold,
-        write_gpu_clique=gpu_clique != "never",
-        topograph_keys=label_profile == "topograph-v1",
-        accelerator_source=engine.accelerator_source if engine else (),
+    policy = config.engine_params.label_policy() if config else LabelPolicy()
+    return replace(
+        policy,
+        hold=policy.hold if hold is None else hold,
+        write_gpu_clique=gpu_clique != "never" if gpu_clique else policy.write_gpu_clique,
+        topograph_keys=label_profile == "topograph-v1" if label_profile else policy.topograph_keys,
     )

@@ -102,6 +102,9 @@ class Kubernetes:
                 return None
             raise
 
+    def text(self, url: str, query: Mapping[str, Any]) -> str:
+        return self._send("GET", url, "*/*", query=query, timeout=20, retries=0).data.decode(errors="replace")
+
     def pages(self, url: str, metadata: bool = False, query: Mapping[str, str] | None = None) -> Iterator[Object]:
         accept = _METADATA.format("List") if metadata else "application/json"
         token = ""

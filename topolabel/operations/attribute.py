@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
+from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from topolabel import attribution
 from topolabel.attribution.verdict import Verdict
@@ -11,15 +13,18 @@ from topolabel.collectors.logs.files import LogFiles
 from topolabel.collectors.logs.gatherer import Gatherer
 from topolabel.collectors.logs.matcher import Matcher
 from topolabel.errors import InputError
-from topolabel.evidence import ConnectorReport, Evidence, Execution
+from topolabel.evidence import ConnectorReport, Evidence, Execution, chronology
 from topolabel.model import Snapshot
 from topolabel.operations.history import History
 from topolabel.providers import Progress, no_progress
 from topolabel.providers.files import split_host
 from topolabel.rules import Catalog
 
+if TYPE_CHECKING:
+    from topolabel.operations.database import Database
+
 # Adds events to the gatherer, and says how it went.
-Collector = Callable[[Gatherer], list[ConnectorReport]]
+Collector = Callable[[Gatherer, Sequence[Execution], Snapshot | None], list[ConnectorReport]]
 _MAX_SUSPECTS = 4
 
 
@@ -30,7 +35,7 @@ class EvidenceSources:
     timezone: tzinfo | None = None
     boot_times: Mapping[str, float] = field(default_factory=dict)
     reports: Sequence[ConnectorReport] = ()  # of what was collected before
-    collectors: Sequence[Collector] = ()
+    live: Collector | None = None
 
 
 def attribute(
@@ -39,6 +44,7 @@ def attribute(
     sources: EvidenceSources,
     catalog: Catalog,
     progress: Progress = no_progress,
+    memory: "Database | None" = None,
 ) -> list[Verdict]:
     snapshot = snapshot and snapshot.spelled_as({node for execution in executions for node in execution.nodes})
     nodes = {node for execution in executions for node in execution.nodes} | {
@@ -52,7 +58,7 @@ def attribute(
         reports += files.collect(path, host)
     for name, path in sources.switch_logs:
         reports += _switch_log(files, name, path, snapshot)
-    collected = [report for collector in sources.collectors for report in collector(gatherer)]
+    collected = sources.live(gatherer, executions, snapshot) if sources.live else []
     present = files.sources | {
         report.source for report in collected if report.status == "ok" or report.observation_count
     }
@@ -60,8 +66,15 @@ def attribute(
     verdicts = attribution.attribute(executions, snapshot, evidence, catalog)
     silent = {lead.node for v in verdicts for lead in v.leads if lead.rule == "compute-tray-silent" and lead.node}
     if 0 < len(silent) <= _MAX_SUSPECTS and (last_lines := files.last_lines(silent)):
-        return attribution.attribute(executions, snapshot, replace(evidence, last_lines=last_lines), catalog)
-    return verdicts
+        verdicts = attribution.attribute(executions, snapshot, replace(evidence, last_lines=last_lines), catalog)
+    return [memory.remember(v, _drivers(v.execution, snapshot, evidence)) for v in verdicts] if memory else verdicts
+
+
+def _drivers(execution: Execution, snapshot: Snapshot | None, evidence: Evidence) -> dict[str, str]:
+    """A node's own log knows better than a snapshot, which may be from after an upgrade."""
+    drivers = {node.name: node.driver for node in (snapshot.nodes if snapshot else ()) if node.driver}
+    loads = sorted((event for event in evidence.events if "driver" in event.fields), key=chronology)
+    return drivers | {e.node: e.fields["driver"] for e in loads if e.node and (e.time or 0) <= (execution.end or inf)}
 
 
 def by_era(

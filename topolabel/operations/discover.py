@@ -25,6 +25,8 @@ class Sources:
     providers: Sequence[str] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
     credentials_path: str | None = None
+    credentials: Mapping[str, str] | None = field(default=None, repr=False)
+    given: Sequence[Reading] = ()  # already read
     page_size: int | None = None
     history: str | None = None
     history_keep: int = 200
@@ -52,11 +54,17 @@ class Reader:
         """Unless `afresh`, files, scans and cloud listings that were read before are used again."""
         kept = {} if afresh else dict(self._kept)
         if "" not in kept:
-            kept[""] = files.read_all(list(dict.fromkeys(self.sources.files)))
+            kept[""] = [*self.sources.given, *files.read_all(list(dict.fromkeys(self.sources.files)))]
             kept[""] += [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
         sources = self.sources
         request = Request(
-            sources.merging.nodes, progress, cluster, sources.credentials_path, sources.page_size, kept[""]
+            sources.merging.nodes,
+            progress,
+            cluster,
+            sources.credentials_path,
+            sources.page_size,
+            kept[""],
+            sources.credentials,
         )
         for provider in self._providers:
             if provider.follows_cluster or provider.name not in kept:

@@ -22,7 +22,9 @@ def _stamp(moment: datetime) -> str:
 
 def _essence(snapshot: Snapshot) -> list[tuple[object, ...]]:
     """A reason's wording, or a finding, is no change of topology."""
-    return [(n.name, n.state, n.domain, n.partition, n.reservation, n.switches, n.gpus) for n in snapshot.nodes]
+    return [
+        (n.name, n.state, n.domain, n.partition, n.reservation, n.switches, n.gpus, n.driver) for n in snapshot.nodes
+    ]
 
 
 @dataclass(frozen=True, slots=True)

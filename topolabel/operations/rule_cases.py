@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from topolabel import attribution
+from topolabel.collectors import metrics
 from topolabel.collectors.logs.gatherer import Gatherer, Stream
 from topolabel.collectors.logs.matcher import Matcher
 from topolabel.evidence import Evidence, Execution
@@ -34,6 +35,9 @@ def _fired(case: str, matcher: Matcher, catalog: Catalog) -> set[str]:
     job = Execution("1", state[1] if state else "FAILED", _HOSTS, start, end, failed_node=state[3] if state else None)
     gatherer = Gatherer(matcher, [job], _HOSTS, UTC)
     for number, text in enumerate(case.splitlines(), 1):
+        if metric := re.fullmatch(r"metric: (\w+) ([0-9]+) ([0-9]+)", text):
+            samples = [(end - 20, float(metric[2])), (end - 10, float(metric[3]))]
+            metrics.take([metrics.Series(metric[1], "a1", {}, samples)], gatherer, Stream("case"))
         line = gatherer.line(text)
         stream = Stream("case", "a1", "a" if text.startswith("switch: ") else None)
         gatherer.take(line._replace(time=line.time or end - 10), stream, number)

@@ -49,6 +49,10 @@ class Slinky:
         text = ((stored or {}).get("data") or {}).get(self.key, "")
         old = parse.parse(Document(f"ConfigMap key {self.key}", text)) if text.strip() else parse.Parsed()
         nodes, _ = labels.in_cluster(snapshot, cluster.nodes())
+        selected = {
+            n for n, node in cluster.nodes().items() if self.engine.node_selector.items() <= node.labels.items()
+        }
+        nodes = [node for node in nodes if node.name in selected]
         options = self.engine.slurm_options(self.key)
         output = slinky.generate(replace(snapshot, nodes=tuple(nodes)), names, options, old.topologies)
         slurm.guard(old, output.file, f"ConfigMap {self.engine.topology_configmap_name}")

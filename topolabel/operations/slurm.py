@@ -59,7 +59,8 @@ def guard(old: parse.Parsed, new: SlurmFile, name: str) -> None:
         )
     for before in old.topologies:
         had = before.places().keys()
-        heirs = [topology for topology in new.topologies if topology.kind == before.kind] or new.topologies[:1]
+        alike = [topology for topology in new.topologies if topology.kind == before.kind]
+        heirs = [topology for topology in alike if topology.name == before.name] or alike or new.topologies
         lost = had - heirs[0].places().keys()
         if 10 * len(lost) > len(had):
             raise WriteError(

@@ -35,6 +35,7 @@ class Request:
     credentials_path: str | None = None
     page_size: int | None = None
     known: Sequence[Reading] = ()  # what the files among the sources said
+    credentials: Mapping[str, str] | None = field(default=None, repr=False)  # in place of the file's
 
 
 @dataclass(frozen=True, slots=True)

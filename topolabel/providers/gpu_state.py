@@ -109,10 +109,14 @@ def unknown(name: str, reason: str) -> NodeReport:
     return NodeReport(Node(name, State.UNKNOWN, reason))
 
 
-def combine(name: str, judgements: Sequence[Judgement], gpus: tuple[Gpu, ...], tray: Tray | None) -> NodeReport:
+def combine(
+    name: str, judgements: Sequence[Judgement], gpus: tuple[Gpu, ...], tray: Tray | None, driver: str | None = None
+) -> NodeReport:
     verdict = _together(tuple(judgements))
     partition, last = (verdict.partition, None) if verdict.state is State.OK else (None, verdict.partition)
-    node = Node(name, verdict.state, verdict.reason, verdict.domain, partition, last, None, (), gpus, tray)
+    node = Node(
+        name, verdict.state, verdict.reason, verdict.domain, partition, last, None, (), gpus, tray, driver=driver
+    )
     return NodeReport(node, verdict.degraded)
 
 

@@ -94,7 +94,7 @@ def _answer(response: urllib3.BaseHTTPResponse, what: str) -> Any:
 
 
 def read(params: Params, request: Request) -> list[Reading]:
-    stored = credentials.load(request.credentials_path)
+    stored = credentials.load(request)
     workspace = params.workspace_id or stored.get("workspaceid")
     if not workspace:
         raise InputError("lambdai: give --param workspaceId=...")

@@ -11,6 +11,7 @@ from topolabel.clients.http import HttpError
 from topolabel.clients.kubernetes import Kubernetes, Object
 from topolabel.generators.labels import Change
 
+DEFAULT_RATE = 1000
 # These say that no other node would fare better.
 _HOPELESS = (None, 401)
 

@@ -59,6 +59,10 @@ livenessProbe:
 readinessProbe:
   httpGet: {path: /readyz, port: metrics}
   timeoutSeconds: 10
+{{ include "topolabel.securityContext" . }}
+{{- end }}
+
+{{- define "topolabel.securityContext" -}}
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532

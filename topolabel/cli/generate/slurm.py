@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -59,21 +60,21 @@ def command(
     Example:
       topolabel generate slurm --provider infiniband-bm -o /etc/slurm/topology.conf --reconfigure
     """
-    engine = config.engine_params if config else None
-    if engine:
-        plugin, path = plugin or engine.plugin, path or engine.topology_config_path
-        block_sizes = block_sizes or ",".join(engine.block_sizes) or None
-        slurm_version, reconfigure = slurm_version or engine.slurm_version, reconfigure or engine.reconfigure
+    options = SlurmOptions(format=format_of(path))
+    if config:
+        engine = config.engine_params
+        path, reconfigure = path or engine.topology_config_path, reconfigure or engine.reconfigure
+        options = engine.slurm_options(path or "")
     if reconfigure and not output.is_file(path):
         raise InputError("--reconfigure needs -o FILE, the file that slurmctld reads")
-    options = SlurmOptions(
-        plugin=parse_plugin(plugin),
-        format=form or format_of(path),
-        block_sizes=None if block_sizes is None else parse_sizes(block_sizes),
+    options = replace(
+        options,
+        plugin=parse_plugin(plugin) or options.plugin,
+        format=form or options.format,
+        block_sizes=options.block_sizes if block_sizes is None else parse_sizes(block_sizes),
         block_by=block_by,
-        version=parse_version(slurm_version) if slurm_version else scontrol.version(),
-        accelerator_source=engine.accelerator_source if engine else (),
-        rack_names=(block_names or (engine and engine.block_names)) == "rack",
+        version=parse_version(slurm_version) if slurm_version else options.version or scontrol.version(),
+        rack_names=block_names == "rack" if block_names else options.rack_names,
         nodes_are_chosen=sources.merging.nodes is not None,
     )
     options.check()

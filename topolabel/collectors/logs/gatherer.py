@@ -1,6 +1,7 @@
 """Turns lines into events, and keeps a bounded number of them however many lines there are."""
 
 import re
+import threading
 import time
 from bisect import bisect_left
 from collections import Counter
@@ -20,7 +21,7 @@ from topolabel.rules import Rule
 
 MAX_EVENTS = 200_000
 _MAX_TEXT = 400
-_TELLING_FIELDS = ("xid", "peer", "switch", "device", "rank", "address", "recovery", "reason")
+_TELLING_FIELDS = ("xid", "peer", "switch", "device", "rank", "address", "recovery", "reason", "driver")
 SOURCE_NAMES = {"application logs": "applog", "switch logs": "switch_log"}
 
 
@@ -81,6 +82,7 @@ class Gatherer:
         # For each kind of line between two job boundaries, the first and the last.
         self._kept: dict[tuple[object, ...], list[Event]] = {}
         self._order = 0
+        self._lock = threading.Lock()  # live collectors run side by side
         self.last_uptimes: dict[str, float] = {}  # by stream
 
     def node(self, name: str) -> str | None:
@@ -108,6 +110,12 @@ class Gatherer:
         # Some other machine's line must not pass for one that names no host.
         named = line.hosts and line.hosts[0] != "localhost" and (line.logs_host or re.search(r"[0-9]$", line.hosts[0]))
         return line.hosts[0] if named else None
+
+    def take_stamped(self, text: str, host: str | None, moment: float | None, stream: Stream, number: int) -> None:
+        """For a store that records each line's host and time itself."""
+        line = self.line(text)
+        line = line._replace(hosts=(host,), logs_host=True) if host else line
+        self.take(line if moment is None else line._replace(time=moment, zoneless=False, uptime=None), stream, number)
 
     def take(self, line: Line, stream: Stream, number: int, above: str = "") -> None:
         if matched := self.matcher.match(line.text, above):
@@ -139,7 +147,8 @@ class Gatherer:
             pci_id(fields.get("gpu")), link, fields, stream.domain, fields.get("job") or stream.job, age,
             line.zoneless, self._order,
         )  # fmt: skip
-        self._keep(event, rule, stream)
+        with self._lock:
+            self._keep(event, rule, stream)
 
     def _keep(self, event: Event, rule: Rule, stream: Stream) -> None:
         period = None if event.time is None else bisect_left(self._edges, event.time)

@@ -13,19 +13,22 @@ CLOCK_SET = "setting system clock to"
 class Matcher:
     def __init__(self, catalog: Catalog) -> None:
         self._rules = [rule for rule in catalog.values() if rule.signal.xid or rule.signal.contains]
+        self.metric_rules = [rule for rule in catalog.values() if rule.signal.metric]
         self._by_code: dict[int | None, list[Rule]] = {}
         texts = {*xid.TRIGGERS, CLOCK_SET, *(text for rule in self._rules for text in rule.signal.contains)}
         self.triggers = sorted(text for text in texts if not any(other in text for other in texts - {text}))
         # Its fast path, over 1 GB/s, needs bytes, this match kind, and at most 64 literals.
         self.finder = BytesAhoCorasick([text.encode() for text in self.triggers], matchkind=MatchKind.LeftmostFirst)
 
-    def match(self, text: str, above: str = "") -> tuple[Rule, dict[str, str]] | None:
-        decoded = xid.decode(text) if "Xid" in text or "XID" in text else None
-        return self.match_fields(decoded or {}, text, above)
+    def is_relevant(self, text: str) -> bool:
+        return bool(self.finder.find_matches_as_indexes(text.encode(errors="replace")))
 
-    def match_fields(
-        self, decoded: Mapping[str, str], text: str, above: str = ""
-    ) -> tuple[Rule, dict[str, str]] | None:
+    def for_metric(self, name: str, fields: Mapping[str, str]) -> Rule | None:
+        rules = (rule for rule in self.metric_rules if name in rule.signal.metric)
+        return next((r for r in rules if all(fields.get(key) in ok for key, ok in r.signal.where.items())), None)
+
+    def match(self, text: str, above: str = "") -> tuple[Rule, dict[str, str]] | None:
+        decoded = (xid.decode(text) if "Xid" in text or "XID" in text else None) or {}
         code = int(decoded["xid"]) if decoded else None
         if code not in self._by_code:
             self._by_code[code] = [rule for rule in self._rules if code in rule.signal.xid or not rule.signal.xid]

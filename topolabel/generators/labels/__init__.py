@@ -1,7 +1,7 @@
 """The label plan: from a snapshot and the nodes' present labels to the smallest change."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -74,7 +74,7 @@ def plan(
     changes = []
     holds = []
     for node in nodes:
-        if not (present := cluster.get(node.name)):
+        if not (present := cluster.get(node.name)) or not policy.node_selector.items() <= present.labels.items():
             continue
         wished = wishes.network(node, present, snapshot.covers, policy)
         if node.name not in agent_owned:
@@ -113,7 +113,7 @@ def _had_partition(present: KubeNode) -> str | None:
 def fresh(snapshot: Snapshot, policy: LabelPolicy) -> tuple[dict[str, Mapping[str, str]], list[Finding]]:
     """The labels each node would get if it had none yet."""
     cluster = {node.name: KubeNode(node.name) for node in snapshot.nodes}
-    planned = plan(snapshot, cluster, policy, snapshot.taken_at)
+    planned = plan(snapshot, cluster, replace(policy, node_selector={}), snapshot.taken_at)
     labels: dict[str, Mapping[str, str]] = {node.name: {} for node in snapshot.nodes}
     for change in planned.changes:
         labels[change.node.name] = {key: value for key, value in sorted(change.labels.items()) if value}

@@ -1,6 +1,6 @@
 """What one node's keys should be. A key that is wished None is removed; one not mentioned is left alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +18,7 @@ class LabelPolicy:
     write_gpu_clique: bool = True
     topograph_keys: bool = False
     accelerator_source: Sequence[str] = ()
+    node_selector: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from topolabel import hostlist
 from topolabel.errors import InputError
 from topolabel.generators import accelerator
 from topolabel.generators.slurm import blocks, render, sizes, tree
+from topolabel.generators.slurm.block_naming import BlockNaming
 from topolabel.generators.slurm.memory import Memory
 from topolabel.generators.slurm.topology import (
     MAX_BLOCK_NAME,
@@ -34,6 +35,8 @@ class SlurmOptions:
     version: Version | None = None
     nodes_are_chosen: bool = False
     rack_names: bool = False
+    block_naming: BlockNaming | None = None
+    named: Sequence["Named"] = ()  # in place of the usual three; the default first
     accelerator_source: Sequence[str] = ()
 
     @property
@@ -43,12 +46,19 @@ class SlurmOptions:
     def check(self) -> None:
         if self.format == "yaml" and not self.short_blocks_load:
             raise InputError("Slurm 24.11 and older ignore topology.yaml; use --format conf")
+        if self.plugin == "flat":
+            raise InputError("a flat topology can only be one of several `topologies`")
         if self.block_sizes is None:
             return
         if why := sizes.objection(self.block_sizes) or (not sizes.ascending(self.block_sizes) and "they must rise"):
             raise InputError(f"--block-sizes: Slurm would reject {','.join(map(str, self.block_sizes))}: {why}")
-        if self.plugin == "tree" and self.format == "conf":
-            raise InputError("--block-sizes has no meaning with --plugin tree")
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    name: str
+    options: SlurmOptions
+    nodes: frozenset[str]  # none for all
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +70,8 @@ class SlurmFile:
 
 def generate(snapshot: Snapshot, options: SlurmOptions, old: Sequence[Topology] = ()) -> SlurmFile:
     options.check()
+    if options.named:
+        return _named(snapshot, options.named, old)
     nodes = {node.name: node for node in snapshot.nodes}
     if not hostlist.are_host_names(nodes):
         nodes = {name: node for name, node in nodes.items() if hostlist.is_host_name(name)}
@@ -83,6 +95,21 @@ def generate(snapshot: Snapshot, options: SlurmOptions, old: Sequence[Topology] 
     topologies = [replace(topology, name=kind) for kind, topology in built.items()]
     if options.version is None:
         findings.append(note("needs-slurm-25.05", "Slurm 24.11 and older ignore topology.yaml."))
+    return SlurmFile(render.yaml(topologies), topologies, findings)
+
+
+def _named(snapshot: Snapshot, named: Sequence[Named], old: Sequence[Topology]) -> SlurmFile:
+    topologies = []
+    findings: list[Finding] = []
+    for each in named:
+        topology = Topology("flat")
+        if each.options.plugin != "flat":
+            nodes = tuple(node for node in snapshot.nodes if not each.nodes or node.name in each.nodes)
+            options = replace(each.options, nodes_are_chosen=bool(each.nodes))
+            file = generate(replace(snapshot, nodes=nodes), options, [t for t in old if t.name == each.name])
+            topology = file.topologies[0]
+            findings.extend(file.findings)
+        topologies.append(replace(topology, name=each.name))
     return SlurmFile(render.yaml(topologies), topologies, findings)
 
 
@@ -111,6 +138,7 @@ def _places(
         chosen = accelerator.choose(memory.with_last_partitions(), options.accelerator_source)
         places = {name: block_name(value) for name, (value, _) in chosen.items()}
         findings += accelerator.caveats(nodes.values(), chosen)
+    places = options.block_naming.applied(places) if options.block_naming else places
     return places, memory.kept_blocks(places, keep_broken=not options.short_blocks_load)
 
 

@@ -9,7 +9,7 @@ from topolabel import hostlist
 from topolabel.errors import InputError
 
 Version = tuple[int, int]
-Plugin = Literal["block", "tree"]
+Plugin = Literal["block", "tree", "flat"]
 # The release that brought short and empty blocks, and topology.yaml.
 SHORT_BLOCKS: Version = (25, 5)
 MAX_SWITCH_NAME = 64
@@ -92,7 +92,7 @@ def parse_sizes(text: str) -> list[int]:
 
 
 def parse_plugin(name: str | None) -> Plugin | None:
-    return None if name is None else "block" if name.endswith("block") else "tree"
+    return None if name is None else "block" if name.endswith("block") else "flat" if name.endswith("flat") else "tree"
 
 
 def format_of(file_name: str | None) -> Literal["conf", "yaml"]:

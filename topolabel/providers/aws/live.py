@@ -45,7 +45,7 @@ def read(params: Params, request: Request) -> list[Reading]:
     if params.source == "labels":
         return [*names.readings, labels]
     try:
-        session = _session(request.credentials_path)
+        session = _session(request)
         if params.source == "auto" and labels.nodes and session.get_credentials() is None:
             return [*names.readings, labels]
         return [*names.readings, labels, _from_api(session, params, request, names)]
@@ -59,10 +59,10 @@ def read(params: Params, request: Request) -> list[Reading]:
         ) from None
 
 
-def _session(credentials_path: str | None) -> Any:
-    given = credentials.load(credentials_path)
-    if credentials_path and not {"accesskeyid", "secretaccesskey"} <= given.keys():
-        raise InputError("it needs accessKeyId and secretAccessKey", credentials_path)
+def _session(request: Request) -> Any:
+    given = credentials.load(request)
+    if given and not {"accesskeyid", "secretaccesskey"} <= given.keys():
+        raise InputError("the credentials need accessKeyId and secretAccessKey", request.credentials_path)
     return boto3.Session(given.get("accesskeyid"), given.get("secretaccesskey"), given.get("token"))
 
 

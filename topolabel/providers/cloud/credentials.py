@@ -1,14 +1,14 @@
-"""The `credentialsPath` file."""
+"""A cloud's secrets, from the `credentialsPath` file or from a request to the service."""
 
 from topolabel import document, yaml_text
 from topolabel.errors import InputError
-from topolabel.providers import table
+from topolabel.providers import Request, table
 
 
-def load(path: str | None) -> dict[str, str]:
+def load(request: Request) -> dict[str, str]:
     """Keys in lower case without punctuation, so that accessKeyId and access_key_id are one."""
-    if not path:
-        return {}
+    if request.credentials or not (path := request.credentials_path):
+        return {table.column_key(key): value for key, value in (request.credentials or {}).items()}
     text = document.load(path).text
     try:
         values = yaml_text.load_all(text, path, as_text=True)

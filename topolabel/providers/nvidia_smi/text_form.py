@@ -54,7 +54,11 @@ def read(host: str, text: str) -> NodeReport | None:
         gpu_state.tray_position(gpu.get("chassisserialnumber"), gpu.get("slotnumber"), gpu.get("trayindex"))
         for gpu in gpus
     )
-    return gpu_state.combine(host, judgements, details, next(filter(None, trays), None)) if gpus else None
+    return (
+        gpu_state.combine(host, judgements, details, next(filter(None, trays), None), header.get("driverversion"))
+        if gpus
+        else None
+    )
 
 
 def _sections(text: str) -> tuple[Fields, list[Fields]]:

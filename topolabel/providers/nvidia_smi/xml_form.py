@@ -26,7 +26,8 @@ _CLOCKS = re.compile(r"<supported_clocks>\s*<.*?</supported_clocks>", re.DOTALL)
 
 
 def read(host: str, document: Document) -> NodeReport:
-    gpus = _parse(document).findall("gpu")
+    root = _parse(document)
+    gpus = root.findall("gpu")
     if not gpus:
         return gpu_state.unknown(host, "nvidia-smi lists no GPU")
     judgements = [_judge(gpu) for gpu in gpus]
@@ -45,7 +46,9 @@ def read(host: str, document: Document) -> NodeReport:
         )
         for gpu in gpus
     )
-    return gpu_state.combine(host, judgements, details, next(filter(None, trays), None))
+    return gpu_state.combine(
+        host, judgements, details, next(filter(None, trays), None), root.findtext("driver_version")
+    )
 
 
 def _parse(document: Document) -> ElementTree.Element:

@@ -141,3 +141,16 @@
   restsOn: 'Slurm''s source'
   fires: 'slurmstepd: error: *** JOB 1 ON a1 CANCELLED AT 2026-01-05T06:59:00 DUE TO TIME LIMIT ***'
   nearMiss: order CANCELLED AT noon
+
+- id: driver-loaded
+  says: The kernel tells which driver a node runs
+  signal:
+    contains: ['NVRM: loading']
+    pattern: 'Kernel Module(?: for \S+)? +(?P<driver>\d+\.[\d.]+)'
+  role: noise
+  spreads: none
+  needs: [syslog]
+  action: None.
+  restsOn: NVIDIA's open GPU kernel modules
+  fires: 'NVRM: loading NVIDIA UNIX Open Kernel Module for aarch64  580.65.06  Release Build'
+  nearMiss: 'NVRM: loading firmware'

@@ -1,0 +1,137 @@
+import json
+import subprocess
+
+import urllib3
+import yaml
+
+from tests.rigs import eventually, program
+from tests.rigs.loopback import serving
+from tests.server.client import Client
+from tests.support import RACK_A, ROOT, blocks, run, save
+from topolabel import node_labels as keys
+
+
+def result(call, body, status=200):
+    uid = call("POST", "/v1/generate", body, 202)
+    route = f"/v1/topology?uid={uid}"
+    eventually(lambda: call.pool.request("GET", call.server.url + route).status != 202)
+    assert call("POST", "/v1/lookup", body, status) == call("GET", route, status=status)
+    return call("GET", route, status=status)
+
+
+def slurm(**params):
+    return {"engine": {"name": "slurm", "params": params}}
+
+
+def test_slurm_from_the_servers_own_sources(serve):
+    call = serve()
+    assert call("GET", "/healthz") == "OK\n"
+    assert "SwitchName=leaf-r001-0" in result(call, slurm())
+    named = result(
+        call,
+        slurm(
+            plugin="topology/block", blockSizes=[18], blockName={"nodeNameRegexp": r"^r0*(\d+)", "format": "rack${1}"}
+        ),
+    )
+    assert list(blocks(named)) == ["rack1", "rack2"]
+    chosen = slurm(plugin="topology/block") | {"nodes": [{"region": "local", "instances": {"i-1": "r001-c01"}}]}
+    assert list(blocks(result(call, chosen)).values()) == [["r001-c01"]]
+    several = {
+        "a": {"plugin": "topology/block", "nodes": ["r001-c[01-04]"]},
+        "b": {"plugin": "topology/flat", "clusterDefault": True},
+    }
+    assert [entry["topology"] for entry in yaml.safe_load(result(call, slurm(topologies=several)))] == ["b", "a"]
+    assert "no node" in result(call, slurm() | {"nodes": [{"instances": {"i-1": "elsewhere"}}]}, 400)
+    assert "r002-c18" in call("GET", "/")
+    subprocess.run([program("promtool"), "check", "metrics"], input=call("GET", "/metrics"), text=True, check=True)
+
+
+def test_refusals_name_their_cause(serve, tmp_path):
+    call = serve(config="requestAggregationDelay: 1h")
+    for body, status, said in (
+        (b"{", 400, "JSON"),
+        ({}, 400, "no engine"),
+        ({"engine": {"name": "nfd"}}, 400, "nfd"),
+        (slurm() | {"provider": {"name": "gcp"}}, 400, "gcp"),
+        (slurm(useDynamicNodes=True), 400, "useDynamicNodes"),
+        (slurm() | {"provider": {"name": "dra", "params": {"trimTiers": 1}}}, 400, "trimTiers"),
+        (slurm(blockSizes=[4, 12]), 400, "power of two"),
+        (slurm(topologyConfigPath=str(tmp_path / "x")), 403, "topologyConfigPath"),
+        (slurm(reconfigure=True), 403, "reconfigure"),
+        (slurm() | {"provider": {"name": "lambdai", "params": {"lambdai.url": call.server.url}}}, 403, "url"),
+        (slurm() | {"provider": {"name": "aws", "params": {"nameMap": str(tmp_path)}}}, 403, "nameMap"),
+    ):
+        assert said in call("POST", "/v1/generate", body, status)
+    call("GET", "/v1/generate", status=405)
+    call("GET", "/v1/topology", status=400)
+    assert call("GET", "/v1/topology?uid=U", status=404) == "request ID U not found\n"
+    call("POST", "/v1/lookup", slurm(), 404)
+    call("GET", f"/v1/topology?uid={call('POST', '/v1/generate', slurm(), 202)}", status=202)
+    Client(call.server, Origin="https://elsewhere.example")("POST", "/v1/generate", slurm(), 403)
+
+
+def test_what_the_config_allows(serve, tmp_path):
+    items = [{"id": "id1", "networkPath": [{"id": "leaf"}]}]
+    with serving(
+        lambda request: (200, {"data": items}) if request.headers["Authorization"] == "Bearer k3y" else (401, {})
+    ) as url:
+        call = serve(config=json.dumps({"server": {"allowPaths": [f"{tmp_path}/t.conf"], "allowUrls": [url]}}))
+        provider = {"name": "lambdai", "creds": {"token": "k3y", "workspaceId": "w"}, "params": {"url": url}}
+        body = slurm(topologyConfigPath=f"{tmp_path}/t.conf") | {
+            "provider": provider,
+            "nodes": [{"region": "r", "instances": {"id1": "n1"}}],
+        }
+        assert result(call, body) == "OK\n"
+        assert "SwitchName=leaf Nodes=n1" in (tmp_path / "t.conf").read_text()
+        assert "bad credentials" in result(
+            call, body | {"provider": provider | {"creds": {"token": "x", "workspaceId": "w"}}}, 502
+        )
+    assert "k3y" not in call.server.log.read_text()
+
+
+def test_the_kubernetes_engines_and_the_chart(kube, serve):
+    kube.add_nodes({"n1": {keys.GPU_CLIQUE: f"{RACK_A}.1", "pool": "a"}, "n2": {keys.GPU_CLIQUE: f"{RACK_A}.1"}})
+    kube.add_pod("w-0", "n1", "served", labels={"app": "slurmd"})
+    call, provider = serve(), {"provider": {"name": "dra"}}
+    assert result(call, provider | {"engine": {"name": "k8s", "params": {"nodeSelector": {"pool": "a"}}}}) == "OK\n"
+    assert kube.values(keys.ACCELERATOR) == {"n1": f"{RACK_A}.1", "n2": None}
+    params = {
+        "namespace": "served",
+        "podSelector": {"matchLabels": {"app": "slurmd"}},
+        "plugin": "topology/block",
+        "topologyConfigPath": "topology.conf",
+    }
+    result(call, provider | {"engine": {"name": "slinky", "params": params}})
+    assert (
+        "Nodes=w-0" in kube.api("GET", "/api/v1/namespaces/served/configmaps/slurm-topology")["data"]["topology.conf"]
+    )
+    text = kube.tool(
+        "helm",
+        "template",
+        "t",
+        ROOT / "deploy/chart",
+        "-n",
+        "served",
+        "--set=agent.enabled=false,server.enabled=true,server.tokenSecret=s",
+    )
+    assert "persistentvolumeclaim/topolabel-server" in kube.tool(
+        "kubectl", "apply", "--validate=strict", "--dry-run=server", "-f", "-", stdin=text
+    )
+
+
+def test_a_token_and_tls(serve, daemon, tmp_path):
+    assert "--token-file" in run("serve", "--listen=0.0.0.0:0", "--db", tmp_path / "db", exit=2).stderr
+    call = serve("--token-file", save(tmp_path, "token", "s3cret\n"))
+    call("GET", "/", status=401)
+    Client(call.server, Authorization="Bearer s3cret")("GET", "/openapi.json", status=200)
+    make = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *make.split()], cwd=tmp_path, check=True, capture_output=True)
+    secure = daemon("serve", "--db", tmp_path / "db2", "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key")
+    eventually(lambda: "listening" in secure.log.read_text())
+    assert (
+        urllib3.PoolManager(ca_certs=str(tmp_path / "cert"))
+        .request("GET", secure.url.replace("http", "https") + "/healthz")
+        .data
+        == b"OK\n"
+    )
+    assert secure.terminate() == 0

@@ -1,0 +1,94 @@
+"""The application, and the process that serves it."""
+
+import ipaddress
+import socket
+import time
+from collections.abc import Awaitable, Callable
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+
+from topolabel import __version__
+from topolabel.daemon.runtime import log
+from topolabel.errors import InputError, TopolabelError, WriteError
+from topolabel.model import Snapshot
+from topolabel.operations.discover import now
+from topolabel.server import attribution, topograph
+from topolabel.server.context import Context, RefusalError, as_json
+from topolabel.server.gate import Gate
+from topolabel.views import rack_map
+
+
+def build(context: Context, token: str | None) -> Gate:
+    app = FastAPI(title="topolabel", version=__version__, redoc_url=None)
+    app.include_router(topograph.router(context))
+    for prefix, routes in attribution.routers(context).items():
+        app.include_router(routes, prefix=prefix, include_in_schema=prefix != "/latest")
+    _add_metrics(app)
+
+    @app.get("/", response_class=HTMLResponse)
+    def rack_map_page() -> bytes:
+        return rack_map.page(context.snapshot() or Snapshot(now(), ())).encode(errors="backslashreplace")
+
+    @app.exception_handler(RefusalError)
+    def refused(request: Request, refusal: RefusalError) -> Response:
+        return refusal.response()
+
+    @app.exception_handler(TopolabelError)
+    def unavailable(request: Request, error: TopolabelError) -> Response:
+        log.error("%s", error)
+        return RefusalError(503, str(error)).response()
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        errors = [{key: item[key] for key in ("type", "loc", "msg")} for item in error.errors()[:20]]
+        return as_json({"errors": errors, "body": str(error.body)[:2000], "message": "the request is not valid"}, 422)
+
+    return Gate(app, token, context.config.server)
+
+
+def _add_metrics(app: FastAPI) -> None:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    durations = Histogram("topolabel_http_request_duration_seconds", "Requests.", ["path", "status"], registry=registry)
+
+    @app.middleware("http")
+    async def timed(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        began = time.monotonic()
+        response = await call_next(request)
+        route = getattr(request.scope.get("route"), "path", "other")
+        durations.labels(route, response.status_code).observe(time.monotonic() - began)
+        return response
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def serve(app: Gate, host: str, port: int, certificate: str | None, key: str | None) -> None:
+    config = uvicorn.Config(
+        app, log_config=None, ssl_certfile=certificate, ssl_keyfile=key, timeout_graceful_shutdown=5
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise InputError(f"cannot use the TLS certificate and key: {error.strerror}") from None
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        raise WriteError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    log.info("listening on %s://%s:%d", "https" if certificate else "http", host, listener.getsockname()[1])
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,112 @@
+"""NVIDIA Attribution's API. /v1 and /v2 share their sessions."""
+
+import json
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from topolabel.attribution.verdict import Verdict
+from topolabel.collectors import clock, metrics
+from topolabel.collectors.logs.gatherer import Gatherer, Stream
+from topolabel.collectors.logs.matcher import Matcher
+from topolabel.errors import TopolabelError
+from topolabel.evidence import ConnectorReport
+from topolabel.operations import attribute
+from topolabel.operations.discover import history_of
+from topolabel.operations.live_evidence import LiveEvidence, Task
+from topolabel.server import observations, responses
+from topolabel.server.context import Context, as_json
+from topolabel.server.observations import Observation
+from topolabel.server.sessions import Sessions, Stored, digest
+from topolabel.server.workloads import Create, LegacyCreate, Workload
+
+_KINDS = {"applog": "applog", "syslog": "syslog", "network_syslog": "switch_log"}
+
+
+def _replay(stored: list[Stored], gatherer: Gatherer, stream: Stream) -> None:
+    samples: dict[str, metrics.Series] = {}
+    points: dict[str, list[tuple[float, float]]] = {}
+    for observation in stored:
+        stream.name, stream.domain = f"observation {observation.id}", observation.domain
+        for position, entry in enumerate(observation.entries):
+            if entry.value is None:
+                gatherer.take_stamped(entry.text, entry.host, entry.time, stream, position)
+            else:
+                key = json.dumps([entry.text, entry.host, entry.labels], sort_keys=True)
+                samples.setdefault(key, metrics.Series(entry.text, entry.host or "", entry.labels or {}, ()))
+                points.setdefault(key, []).append((entry.time or 0, entry.value))
+    metrics.take((series._replace(samples=sorted(points[key])) for key, series in samples.items()), gatherer, stream)
+
+
+def _verdict(context: Context, workload: Workload, stored: list[Stored]) -> Verdict:
+    execution, config = workload.execution(), context.config
+    current, reports = None, []
+    try:
+        current = context.snapshot()
+    except TopolabelError as error:
+        reports.append(ConnectorReport("topology", "topology", "error", str(error)))
+    ((known, said, _),) = attribute.by_era([execution], history_of(context.sources), current)
+    by_kind: dict[str, list[Stored]] = {}
+    for observation in stored:
+        kind = (
+            "metrics" if observation.source.endswith("_metrics") else _KINDS.get(observation.source, observation.source)
+        )
+        by_kind.setdefault(kind, []).append(observation)
+    posted = [Task("observations", kind, "the session", partial(_replay, own)) for kind, own in by_kind.items()]
+    live = LiveEvidence(config.loki, config.prometheus, config.certifications, posted)
+    sources = attribute.EvidenceSources(
+        timezone=clock.zone(workload.timezone or "UTC"), reports=reports + said, live=live
+    )
+    return attribute.attribute(
+        [execution], workload.topology(known), sources, context.catalog, memory=context.database
+    )[0]
+
+
+def routers(context: Context) -> dict[str, APIRouter]:
+    sessions, matcher = Sessions(context.database, context.config.server), Matcher(context.catalog)
+    v1, v2 = APIRouter(tags=["Attribution /v1"]), APIRouter(tags=["Attribution"])
+
+    def create(body: Create | LegacyCreate, model_type: str) -> Response:
+        session = digest(repr(body))
+        sessions.create(session, body.workload)
+        return as_json({"attributor_id": session, "model_type": model_type}, 201)
+
+    @v2.post("/attributor", status_code=201)
+    def create_session(body: Create) -> Response:
+        return create(body, "NewResponseV2")
+
+    @v1.post("/attributor", status_code=201)
+    def create_legacy_session(body: LegacyCreate) -> Response:
+        return create(body, "NewResponse")
+
+    @v2.get("/attributor/{att_id}/attribution")
+    def get_verdict(att_id: str, include_decision_graph: bool = False) -> Response:
+        workload, stored = sessions.read(att_id)
+        return as_json(
+            responses.v2(_verdict(context, workload, stored), [o.id for o in stored], include_decision_graph)
+        )
+
+    @v1.get("/attributor/{att_id}/attribution")
+    def get_legacy_verdict(att_id: str) -> Response:
+        workload, stored = sessions.read(att_id)
+        return as_json(responses.v1(_verdict(context, workload, stored), [o.id for o in stored]))
+
+    def observe(att_id: str, body: Observation) -> Response:
+        entries, counts = observations.ingest(body, matcher)
+        number = sessions.add(att_id, body, entries)
+        return as_json({"observation_id": number, "ingest": counts, "model_type": "ObservationResponseV2"}, 201)
+
+    def delete(att_id: str) -> Response:
+        sessions.delete(att_id)
+        return Response(status_code=204)
+
+    def list_offenders() -> Response:
+        """The parts and drivers that keep appearing in stored verdicts."""
+        return as_json([offender._asdict() for offender in context.database.offenders()])
+
+    for routes in (v1, v2):
+        routes.get("/healthz", name="healthz")(lambda: None)
+        routes.post("/attributor/{att_id}/observation", status_code=201)(observe)
+        routes.delete("/attributor/{att_id}", status_code=204)(delete)
+    v2.get("/offenders")(list_offenders)
+    return {"/v1": v1, "/v2": v2, "/latest": v2}

@@ -1,0 +1,55 @@
+"""What every route shares."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import Response
+
+from topolabel.config import Config
+from topolabel.model import Snapshot
+from topolabel.operations import discover
+from topolabel.operations.database import Database
+from topolabel.operations.discover import Sources
+from topolabel.rules import Catalog
+
+_SNAPSHOT_LIFE = 60  # seconds
+
+
+class RefusalError(Exception):
+    """An answer other than success. Text is sent as Topograph sends it, anything else as JSON."""
+
+    def __init__(self, status: int, body: Any) -> None:
+        self.status = status
+        self.body = body
+
+    def response(self) -> Response:
+        if isinstance(self.body, str):
+            return Response(f"{self.body}\n".encode(errors="backslashreplace"), self.status, media_type="text/plain")
+        return as_json(self.body, self.status)
+
+
+def as_json(body: Any, status: int = 200) -> Response:
+    return Response(json.dumps(body, default=str), status, media_type="application/json")
+
+
+@dataclass(slots=True)
+class Context:
+    sources: Sources
+    config: Config
+    catalog: Catalog
+    database: Database
+    _snapshot: tuple[float, Snapshot] | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def snapshot(self) -> Snapshot | None:
+        """Of the server's own sources, read at most once a minute."""
+        with self._lock:
+            if self.sources and (not self._snapshot or time.monotonic() - self._snapshot[0] > _SNAPSHOT_LIFE):
+                snapshot = discover.discover(self.sources)
+                if history := discover.history_of(self.sources):
+                    history.record(snapshot)
+                self._snapshot = time.monotonic(), snapshot
+            return self._snapshot[1] if self._snapshot else None

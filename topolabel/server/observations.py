@@ -1,0 +1,153 @@
+"""An observation in any of its formats, as entries of one shape."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+from topolabel.collectors.logs.matcher import Matcher
+from topolabel.server.context import RefusalError
+from topolabel.server.workloads import seconds
+
+Source = Literal[
+    "", "slurm_info", "job_keywords", "applog", "syslog", "health_check", "node_metrics", "nvlink_metrics",
+    "ib_metrics", "eth_metrics", "network_syslog", "ufmlog", "csp_event",
+]  # fmt: skip
+_METRIC = re.compile(r"metric_name: (\w+), metric_value: ([^,]+),.*?node: ([^,]*)(?:, component: (.*))?")
+_LOGS = ("applog", "syslog", "health_check", "network_syslog")
+
+
+class Interval(BaseModel):
+    start: AwareDatetime | None = None
+    end: AwareDatetime | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if (start := seconds(self.start)) and (end := seconds(self.end)) and start > end:
+            raise ValueError("start is after end")
+        return self
+
+
+class ObservationContext(BaseModel):
+    time_interval: Interval | None = None
+    source: Source
+    format: str = "entry_timeseries"
+    resources: Any = None
+    is_prefiltered: bool | None = None
+    domain: str | None = Field(default=None, description="For network_syslog: the rack's ClusterUUID.")
+
+
+class Observation(BaseModel):
+    context: ObservationContext
+    body: str
+
+
+class _Resource(BaseModel):
+    kind: Literal["node", "replica"]
+    hostname: str | None = None
+    name: str | None = None
+
+
+class _Timed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    body: str
+    ts: int | None = None
+    resources: list[_Resource] | Literal["AllJobResources"] | None = None
+
+
+_TIMESERIES = TypeAdapter(list[_Timed])
+
+
+class Entry(NamedTuple):
+    text: str  # a line, or a metric's name
+    host: str | None = None
+    time: float | None = None
+    value: float | None = None
+    labels: dict[str, str] | None = None
+
+
+def _host(resources: Any) -> str | None:
+    hosts = [r.hostname for r in resources if r.kind == "node"] if isinstance(resources, list) else []
+    if len(hosts) > 1:
+        raise ValueError
+    return hosts[0].lower() if hosts and hosts[0] else None
+
+
+def _entry_timeseries(body: str) -> Iterator[Entry]:
+    for item in _TIMESERIES.validate_json(body):
+        entry = Entry(item.body, _host(item.resources), None if item.ts is None else item.ts / 1e9)
+        if item.body.startswith("time: ") and (metric := _METRIC.search(item.body[:1000])):
+            entry = Entry(metric[1], entry.host or metric[3], entry.time, float(metric[2]), _component(metric[4]))
+        yield entry
+
+
+def _component(name: Any) -> dict[str, str]:
+    return {} if name in (None, "", "None") else {"pci_bus_id" if ":" in str(name) else "device": str(name)}
+
+
+def _loki(body: str) -> Iterator[Entry]:
+    for stream in json.loads(body):
+        host = (stream.get("stream") or {}).get("node_name")
+        yield from (Entry(value[1] + "", host and str(host), int(value[0]) / 1e9) for value in stream["values"])
+
+
+def _prometheus(body: str) -> Iterator[Entry]:
+    for item in json.loads(body):
+        labels = _component(item.get("component")) | {str(k): str(v) for k, v in (item.get("labels") or {}).items()}
+        yield Entry(str(item["metric"]), str(item["node"]), float(item["timestamp"]), float(item["value"]), labels)
+
+
+def _lines(body: str) -> Iterator[Entry]:
+    return map(Entry, filter(None, body.split("\n")))
+
+
+def _listed(body: str) -> Iterator[Entry]:
+    return (Entry(item if isinstance(item, str) else json.dumps(item)) for item in json.loads(body) + [])  # noqa: RUF005
+
+
+# Format -> its reader, and the sources that may use it (none for any).
+_FORMATS: dict[str, tuple[Callable[[str], Iterator[Entry]], tuple[str, ...]]] = {
+    "entry_timeseries": (_entry_timeseries, ()),
+    "": (_lines, ("", "slurm_info", "job_keywords")),
+    "string_list": (_listed, ("", "slurm_info", "job_keywords")),
+    "raw_log": (_lines, ("applog", "network_syslog")),
+    "raw_loki_streams": (_loki, _LOGS),
+    "loki_dict_list": (_loki, _LOGS),
+    "ufmlog": (_lines, ("ufmlog",)),
+    "csp_event_list": (_listed, ("csp_event",)),
+    "prometheus_metrics": (_prometheus, ("node_metrics", "nvlink_metrics", "ib_metrics", "eth_metrics")),
+}
+
+
+def ingest(observation: Observation, matcher: Matcher) -> tuple[list[Entry], dict[str, Any]]:
+    """The entries that a rule could use, and the count of all that were accepted and dropped."""
+    context = observation.context
+    if context.format not in _FORMATS:
+        raise RefusalError(400, {"model_type": "UnknownObservationFormatError", "format": context.format})
+    read, sources = _FORMATS[context.format]
+    if sources and context.source not in sources:
+        error = "IncompatibleObservationSourceFormatError"
+        raise RefusalError(400, {"model_type": error, "source": context.source, "format": context.format})
+    try:
+        entries = list(read(observation.body))
+    except (ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError, RecursionError):
+        raise RefusalError(400, {"model_type": "InvalidObservationBodyError", "format": context.format}) from None
+    interval = context.time_interval if context.format == "entry_timeseries" else None
+    start, end = (seconds(interval.start), seconds(interval.end)) if interval else (None, None)
+    metrics = {name for rule in matcher.metric_rules for name in rule.signal.metric}
+    kept = []
+    dropped: Counter[str] = Counter()
+    for entry in entries:
+        if entry.time is None and (
+            context.source in ("syslog", "health_check", "csp_event") or entry.value is not None
+        ):
+            dropped["no_timestamp"] += 1
+        elif entry.time is not None and not (start or 0) <= entry.time <= (end or 2**35):
+            dropped["outside_window"] += 1
+        elif entry.text in metrics if entry.value is not None else matcher.is_relevant(entry.text):
+            kept.append(entry._replace(text=entry.text[:8192]))
+    return kept, {"accepted": len(entries) - dropped.total(), "dropped": dropped}
