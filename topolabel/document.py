@@ -6,6 +6,7 @@ import io
 import mmap
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -50,7 +51,7 @@ def load(path: str) -> Document:
             if size > MAX_BYTES:
                 raise OverflowError
             if size < _WORTH_MAPPING:
-                return Document(name, decode(unzip(_read_stream(stream, MAX_BYTES), name)))
+                return Document(name, decode(unzip(_read_stream(stream, lambda: MAX_BYTES), name)))
             with mmap.mmap(stream.fileno(), 0, mmap.MAP_PRIVATE | _POPULATE, mmap.PROT_READ) as mapped:
                 return Document(name, decode(unzip(mapped, name)))
     except OverflowError:
@@ -59,17 +60,18 @@ def load(path: str) -> Document:
         raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", name) from None
 
 
-def _read_stream(stream: io.BufferedIOBase | BinaryIO, limit: int) -> bytes:
+def _read_stream(stream: io.BufferedIOBase | BinaryIO, limit: Callable[[], int]) -> bytes:
     collected = io.BytesIO()
     while chunk := stream.read(_CHUNK):
         collected.write(chunk)
-        if collected.tell() > limit:
+        if collected.tell() > limit():
             raise OverflowError
     return collected.getvalue()
 
 
-def unzipped_limit(zipped_size: int) -> int:
-    return max(_ALWAYS_ALLOWED, MAX_GZIP_RATIO * zipped_size)
+def unzipped_limit(zipped_so_far: int) -> int:
+    """Judged on what has been read so far, so that a bomb is refused near its start."""
+    return max(_ALWAYS_ALLOWED, MAX_GZIP_RATIO * zipped_so_far)
 
 
 def unzip(data: bytes | mmap.mmap, name: str) -> bytes | mmap.mmap:
@@ -78,8 +80,9 @@ def unzip(data: bytes | mmap.mmap, name: str) -> bytes | mmap.mmap:
     import gzip
     import zlib
 
+    zipped = io.BytesIO(data)
     try:
-        return _read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)), min(MAX_BYTES, unzipped_limit(len(data))))
+        return _read_stream(gzip.GzipFile(fileobj=zipped), lambda: min(MAX_BYTES, unzipped_limit(zipped.tell())))
     except OverflowError:
         raise InputError(
             f"unzips to over {MAX_GZIP_RATIO} times its size, or over {MAX_BYTES >> 30} GiB; if it is "

@@ -108,6 +108,24 @@ def expand(text: str) -> list[str]:
     return hosts
 
 
+class Budget:
+    """Holds a whole file, not just each of its lists, to a limit."""
+
+    def __init__(self, hosts: int = MAX_HOSTS) -> None:
+        self.limit = hosts
+        self.used = 0
+        self._seen: dict[str, tuple[str, ...]] = {}
+
+    def expand(self, text: str) -> tuple[str, ...]:
+        """A list that repeats, as a job's does for each of its steps, is stored and counted once."""
+        if text not in self._seen:
+            self._seen[text] = tuple(expand(text))
+            self.used += len(self._seen[text])
+        if self.used > self.limit:
+            raise InputError(f"its host lists pass the limit of {self.limit:,} hosts")
+        return self._seen[text]
+
+
 def _parse_ranges(inside: str, item: str) -> list[tuple[range, int]]:
     ranges = []
     for part in inside.split(","):

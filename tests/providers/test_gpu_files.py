@@ -49,6 +49,7 @@ SAVED = {
         count=1,
     ).encode(),
     "upper-case UUIDs": lambda text: re.sub(r"\w{8}(-\w{4}){3}-\w{12}", lambda m: m[0].upper(), text).encode(),
+    "code fence": lambda text: f"```\n{text}```\n".encode(),
     "semicolons": lambda text: text.replace(", ", ";").encode(),
 }
 
@@ -157,6 +158,7 @@ def test_maps_and_tables(tmp_path, text, saved):
         ('{"format": 1,\n"nodes": [', "bad.txt:2: the JSON is cut short"),
         ("<nvidia_smi_log>\n<gpu>\n", "bad.txt:2: the XML is cut short"),
         ('<!DOCTYPE x [<!ENTITY a "b">]>\n<nvidia_smi_log>\n&a;</nvidia_smi_log>', "bad.txt:3: bad XML"),
+        (f"{RACK_A}, 1\n" * 72, "several nodes' GPUs with no host names"),
         (f"0: {RACK_A}, 1\n1: {RACK_A}, 1\n", "task numbers"),
     ],
 )
@@ -164,6 +166,11 @@ def test_bad_input_names_the_file_the_line_and_the_cause(tmp_path, content, mess
     result = run("discover", "--from", save(tmp_path, "bad.txt", content), exit=2)
     assert message in result.stderr
     assert not result.stdout
+
+
+def test_a_spreadsheets_quotes(cluster):
+    quoted = "".join('"' + line.replace(", ", '","') + '"\n' for line in dumps.nvidia_smi(cluster).splitlines())
+    assert states(discover("--from=-", stdin=quoted)) == expected(cluster)
 
 
 def test_standard_input_needs_a_host():

@@ -86,6 +86,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # So that a stopped run cleans up, and puts back a file that Slurm has not yet taken.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # What a command adds here is never freed: for a large cluster that alone takes a tenth of the run.
     kept: list[object] = []
     kept.append(kept)

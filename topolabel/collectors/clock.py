@@ -26,7 +26,7 @@ def zone(name: str | None) -> tzinfo | None:
 
 def parse(text: str, local: tzinfo | None) -> float:
     """ISO 8601, or seconds since the epoch. Raises ValueError."""
-    text = text.strip()
+    text = re.sub(r"^([0-9]{4})/([0-9]{2})/", r"\1-\2-", text.strip()) if "/" in text else text.strip()
     if re.fullmatch(r"[0-9]{9,10}(\.[0-9]+)?", text):
         return float(text)
     moment = datetime.fromisoformat(

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
@@ -19,6 +20,7 @@ _FORMAT = "JobID,JobIDRaw,SLUID,State,Start,End,NodeList,FailedNode,User"
 _NEEDED = ("state", "start", "end", "nodelist")
 _JOB_ID = re.compile(r"[0-9]+(?:_(?:[0-9]+|\[.*)|\+[0-9]+)?(?:\.([\w+]+))?")
 _ABSENT = ("", "unknown", "none", "none assigned", "(null)")
+_MAX_HOSTS = 4 * hostlist.MAX_HOSTS
 _SAME_END = 300  # seconds
 
 
@@ -73,9 +75,9 @@ def _with_their_jobs(executions: Iterable[Execution]) -> list[Execution]:
 
 def _header(document: Document, lines: list[str]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:200]):
-        between = re.search(r'[A-Za-z]"?([^A-Za-z"]+)"?[A-Za-z]', line)
-        if between and (delimiter := between[1].strip(" ")):
-            titles = [title.strip(' "').lower() for title in line.split(delimiter)]
+        if between := re.search(r'[^A-Za-z_" ]+', line.lstrip("# ")):
+            delimiter = between[0]
+            titles = [re.sub(r"[^a-z]", "", title.lower()) for title in line.split(delimiter)]
             if {"jobid", "jobidraw"}.intersection(titles) and "state" in titles:
                 if missing := [title for title in _NEEDED if title not in titles]:
                     raise InputError(
@@ -87,8 +89,9 @@ def _header(document: Document, lines: list[str]) -> tuple[int, str, list[str]]:
 
 def _split(line: str, delimiter: str, titles: list[str]) -> list[str]:
     """sacct escapes nothing. A surplus is a comma in a host list or a delimiter in the job's name."""
-    if len(delimiter) == 1 and delimiter != "|" and '"' in line:
-        return next(csv.reader([line.replace("\n", " ")], delimiter=delimiter))
+    if len(delimiter) == 1 and (line.startswith('"') or (delimiter != "|" and '"' in line)):
+        with suppress(csv.Error):
+            return next(csv.reader([line.replace("\n", " ")], delimiter=delimiter))
     cells = re.split(r",(?![^\[]*\])", line) if delimiter == "," else line.split(delimiter)
     free = next((titles.index(title) for title in ("jobname", "submitline", "nodelist") if title in titles), 0)
     surplus = len(cells) - len(titles)
@@ -101,6 +104,7 @@ def _from_table(document: Document, local: tzinfo | None) -> Iterator[Execution]
     lines = document.text.split("\n")
     first, delimiter, titles = _header(document, lines)
     record, began = "", 0
+    budget = hostlist.Budget(_MAX_HOSTS)
     for number, line in enumerate(lines[first + 1 :], first + 2):
         if not record and (delimiter not in line or line == lines[first] or not line.replace(delimiter, "").strip()):
             if _JOB_ID.fullmatch(line.strip()):
@@ -110,7 +114,7 @@ def _from_table(document: Document, local: tzinfo | None) -> Iterator[Execution]
         record, began = (f"{record}\n{line}", began) if record else (line, number)
         if len(cells := _split(record, delimiter, titles)) >= len(titles):
             try:
-                yield _from_row(dict(zip(titles, map(str.strip, cells), strict=False)), local)
+                yield _from_row(dict(zip(titles, map(str.strip, cells), strict=False)), local, budget)
             except InputError as error:
                 raise InputError(error.cause, document.name, began) from None
             record = ""
@@ -120,7 +124,7 @@ def _from_table(document: Document, local: tzinfo | None) -> Iterator[Execution]
         raise InputError(f"this row has fewer than the header's {len(titles)} columns", document.name, began)
 
 
-def _from_row(row: dict[str, str], local: tzinfo | None) -> Execution:
+def _from_row(row: dict[str, str], local: tzinfo | None, budget: hostlist.Budget) -> Execution:
     row = {title: value for title, value in row.items() if value.lower() not in _ABSENT}
     job_id = row.get("jobid") or row.get("jobidraw", "")
     if not _JOB_ID.fullmatch(job_id):
@@ -131,7 +135,7 @@ def _from_row(row: dict[str, str], local: tzinfo | None) -> Execution:
             times.append(clock.parse(row[title], local) if title in row else None)
         except ValueError:
             raise InputError(f"{row[title][:40]!r} is not an ISO time; save with SLURM_TIME_FORMAT=standard") from None
-    nodes = tuple(hostlist.expand(row.get("nodelist", "")))
+    nodes = budget.expand(row.get("nodelist", ""))
     state = row.get("state", "").upper().replace(" BY ", " by ")
     return Execution(
         job_id,
@@ -149,7 +153,8 @@ def _from_row(row: dict[str, str], local: tzinfo | None) -> Execution:
 def _from_json(document: Document, start: int) -> list[Execution]:
     try:
         data, _ = json.JSONDecoder().raw_decode(document.text, document.text.index("{", start))
-        return [execution for job in data["jobs"] for execution in _from_job(job)]
+        budget = hostlist.Budget(_MAX_HOSTS)
+        return [execution for job in data["jobs"] for execution in _from_job(job, budget)]
     except json.JSONDecodeError as error:
         raise InputError(f"bad or truncated JSON: {error.msg}", document.name, error.lineno) from None
     except (KeyError, TypeError, AttributeError, IndexError, ValueError, RecursionError) as error:
@@ -167,7 +172,7 @@ def _state(value: Any, entry: dict[str, Any]) -> str:
     return f"{state} by {0 if killer == 'root' else killer}" if state == "CANCELLED" and killer else state
 
 
-def _from_job(job: dict[str, Any]) -> Iterator[Execution]:
+def _from_job(job: dict[str, Any], budget: hostlist.Budget) -> Iterator[Execution]:
     name = raw = str(job["job_id"])
     if (array := job.get("array", {})).get("job_id") and _number(array.get("task_id")) is not None:
         name = f"{array['job_id']}_{_number(array['task_id'])}"
@@ -175,7 +180,7 @@ def _from_job(job: dict[str, Any]) -> Iterator[Execution]:
         name = f"{het['job_id']}+{_number(het.get('job_offset')) or 0}"
 
     def execution(name: str, state: str, nodes: str, times: dict[str, Any], failed: str | None = None) -> Execution:
-        hosts = () if nodes.lower() in _ABSENT else tuple(hostlist.expand(nodes))
+        hosts = () if nodes.lower() in _ABSENT else budget.expand(nodes)
         start, end = (_number(times.get(key)) or None for key in ("start", "end"))
         return Execution(name, state, hosts, start, end, job.get("sluid") or None, raw, failed or None, job.get("user"))
 

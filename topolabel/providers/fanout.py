@@ -1,7 +1,6 @@
 """Splits the output of pdsh, clush, `clush -b` or dshbak into each host's own text."""
 
 import re
-from contextlib import suppress
 
 from topolabel import hostlist
 from topolabel.errors import InputError
@@ -20,12 +19,32 @@ _NOT_A_HOST = re.compile(
 )
 
 
+class _Pieces:
+    """Text that was printed once for a whole list of hosts."""
+
+    def __init__(self) -> None:
+        self.by_host: dict[str, list[str]] = {}
+        self._budget = hostlist.Budget()
+
+    def add(self, names: str, text: str) -> None:
+        try:
+            hosts = self._budget.expand(names)
+        except InputError as error:
+            if "limit" in error.cause:
+                raise
+            return  # brackets in a title or a prompt, not a host list
+        for host in hosts:
+            self.by_host.setdefault(host, []).append(text)
+
+
 def by_host(text: str) -> dict[str, str]:
-    pieces: dict[str, list[str]] = {}
+    pieces = _Pieces()
     if "----------" in text and len(parts := _BANNER.split(text)) > 1:
         for names, body in zip(parts[1::2], parts[2::2], strict=True):
-            _add(pieces, names, _TOOL_LINE.sub("", body).strip("\n"))
+            pieces.add(names, _TOOL_LINE.sub("", body).strip("\n"))
         text = "\n".join([parts[0], *_TOOL_LINE.findall(text)])
+    if '\n"' in text[:100_000]:  # a spreadsheet has quoted the prefix along with the first cell
+        text = re.sub(r'(?m)^"([\w.-]+): ', r'\1: "', text)
     runs = _RUN.findall("\n" + text)
     hosts = {name: lines.replace("\n" + prefix, "\n") for prefix, name, lines in runs}
     if len(hosts) < len(runs):  # interleaved
@@ -35,7 +54,7 @@ def by_host(text: str) -> dict[str, str]:
         hosts = {name: "\n".join(own) for name, own in gathered.items()}
     for name in _irregular(hosts):
         _reassign(name, hosts.pop(name), pieces)
-    for name, own in pieces.items():
+    for name, own in pieces.by_host.items():
         hosts[name] = "\n".join([hosts[name], *own] if name in hosts else own)
     return hosts
 
@@ -54,19 +73,13 @@ def _irregular(hosts: dict[str, str]) -> list[str]:
     return names
 
 
-def _reassign(name: str, text: str, pieces: dict[str, list[str]]) -> None:
+def _reassign(name: str, text: str, pieces: _Pieces) -> None:
     tool = name.partition("@")[0]
     if tool in ("clush", "pdsh"):
         for names, message in _TOOL_MESSAGE.findall(text):
-            _add(pieces, names, f"{tool}: {message}")
+            pieces.add(names, f"{tool}: {message}")
     elif tool == "ssh":
         for message, host in _SSH_MESSAGE.findall(text):
-            _add(pieces, host, f"ssh: {message}")
+            pieces.add(host, f"ssh: {message}")
     elif re.search(r"[\[,]", name) and "@" not in name:
-        _add(pieces, name, text)
-
-
-def _add(pieces: dict[str, list[str]], names: str, text: str) -> None:
-    with suppress(InputError):  # brackets in a title or a prompt, not a host list
-        for host in hostlist.expand(names):
-            pieces.setdefault(host, []).append(text)
+        pieces.add(name, text)

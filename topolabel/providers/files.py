@@ -119,8 +119,11 @@ def _is_fabric(document: Document) -> bool:
 
 
 def read(document: Document, host: str | None = None) -> list[Reading]:
-    values = None if _is_fabric(document) else structured.parse(document)
-    return [_read_text(document, host)] if values is None else _read_data(values, document)
+    try:
+        values = None if _is_fabric(document) else structured.parse(document)
+        return [_read_text(document, host)] if values is None else _read_data(values, document)
+    except InputError as error:
+        raise error if error.file else document.error(error.cause) from None
 
 
 def _read_text(document: Document, host: str | None) -> Reading:

@@ -19,7 +19,9 @@ def parse(document: Document) -> list[Any] | None:
         from topolabel import yaml_text
 
         body, _, last = document.text[start.start() :].rstrip().rpartition("\n")
-        text = "\n" * (document.line_at(start.start()) - 1) + f"{body}\n{'' if table.is_noise(last) else last}\n"
+        text = (
+            "\n" * (document.line_at(start.start()) - 1) + f"{body}\n{'' if body and table.is_noise(last) else last}\n"
+        )
         return yaml_text.load_all(text, document.name, as_text=True)
     start = _JSON_START.search(document.text, 0, _TITLE_WITHIN)
     return _parse_json(document, start.end()) if start else None

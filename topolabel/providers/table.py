@@ -9,7 +9,7 @@ from topolabel.document import Document
 
 _SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 200  # lines
-_NOT_A_LETTER = re.compile(r"\[.*?\]|[^a-z0-9]")
+_NOT_A_LETTER = re.compile(r"\[[^][]*\]|[^a-z0-9]")
 _RULE = re.compile(r"[\s\-=+|,;:]*")
 _PROMPT = re.compile(r"(\(\S+\) )?(\[[^\]]+\][$#%]|\S+@\S+[$#%>]|[$#%>]$|[$%] |PS \S+>)")
 HOST_COLUMNS = ("host", "hostname", "node", "nodename", "nodes", "hosts", "server")
@@ -26,9 +26,9 @@ def column_key(cell: str) -> str:
 
 
 def is_noise(line: str) -> bool:
-    """A blank row, a rule, a comment or a shell prompt."""
+    """A blank row, a rule, a comment, a code fence or a shell prompt."""
     line = line.strip()
-    return bool(_RULE.fullmatch(line) or _PROMPT.match(line)) or line.startswith("#")
+    return bool(_RULE.fullmatch(line) or _PROMPT.match(line)) or line.startswith(("#", "```"))
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -16,13 +16,14 @@ def read(file: Path) -> Iterator[bytes]:
     with file.open("rb") as raw:
         zipped = raw.peek(2)[:2] == document.GZIP_MAGIC
         stream = gzip.GzipFile(fileobj=raw) if zipped else raw
-        budget = document.unzipped_limit(file.stat().st_size) if zipped and file.is_file() else float("inf")
+        unzipped = 0
         encoding = document.encoding_of(stream.peek(512)[:512])
         decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)("replace")
         rest = b""
         # `read1` gives a damaged gzip's good part before it raises.
         while chunk := stream.read1(CHUNK) if zipped else stream.read(CHUNK):
-            if (budget := budget - len(chunk)) < 0:
+            unzipped += len(chunk)
+            if zipped and raw.seekable() and unzipped > document.unzipped_limit(raw.tell()):
                 raise OSError(
                     f"it unzips to over {document.MAX_GZIP_RATIO} times its size; if it is genuine, unzip it first"
                 )

@@ -4,7 +4,8 @@ import re
 
 TRIGGERS = ("Xid (", "Xid 1", "XID 1", "NVRM: Xid")
 _XID = re.compile(
-    r"(?<!S)Xid \((?:PCI:)?([^) ]*)[^)]*\): ?([0-9]{1,4})\b|(?<!previous )\b(?:Xid|XID) (1[45][0-9]),? (?=[A-Z])"
+    r"(?<!S)Xid \((?:PCI:)?([^) ]{0,40}+)[^)]{0,80}+\): ?([0-9]{1,4})\b"
+    r"|(?<!previous )\b(?:Xid|XID) (1[45][0-9]),? (?=[A-Z])"
 )
 _NVLINK5 = re.compile(
     r"([A-Z][A-Z0-9_]+)(?: [a-z]+)? +(Fatal|Nonfatal) +XC([01]) +i([01]) +Link +(-1|[0-9]{1,2})"

@@ -27,7 +27,7 @@ class Parsed:
 def parse(document: Document) -> Parsed:
     """Reads what it can: the places of a damaged file's other nodes are still worth keeping."""
     parsed = Parsed(managed_by_bcm=bool(_BCM.search(document.text)))
-    looks_like_yaml = re.search(r'^\s*(- +\w+:|\[\s*[{\]]|"?topology"?:)', document.text, re.MULTILINE)
+    looks_like_yaml = re.search(r'^[ \t]*(- +\w+:|\[\s*[{\]]|"?topology"?:)', document.text, re.MULTILINE)
     parsed.is_yaml = bool(looks_like_yaml) or (document.name.endswith((".yaml", ".yml")) and "=" not in document.text)
     try:
         (_parse_yaml if parsed.is_yaml else _parse_conf)(document, parsed)
@@ -105,20 +105,14 @@ def _sizes(values: Any) -> list[int]:
     return [int(value) for value in values]
 
 
-class _Budget:
-    """Holds a whole file, not each of its lines, to the limit on hosts."""
-
+class _Budget(hostlist.Budget):
     def __init__(self) -> None:
-        self.hosts = 0
+        super().__init__(4 * hostlist.MAX_HOSTS)
 
     def expand(self, text: Any) -> tuple[str, ...]:
         if not isinstance(text, str | None):
             raise InputError("nodes and children must be a host list such as n[1-4], not a YAML list")
-        if self.hosts > 4 * hostlist.MAX_HOSTS:
-            raise InputError(f"the file passes the limit of {hostlist.MAX_HOSTS:,} hosts")
-        names = tuple(hostlist.expand(text or ""))
-        self.hosts += len(names)
-        return names
+        return super().expand(text or "")
 
 
 def _parse_yaml(document: Document, parsed: Parsed) -> None:

@@ -12,7 +12,7 @@ from topolabel.providers.infiniband import dump
 
 Run = Callable[[Sequence[str]], Result]
 
-_IBSTAT_PORT = re.compile(r"^CA '([\w.]+)'|^\s+Port ([0-9]+):\n((?:\t\t.*\n| {9,}.*\n)+)", re.MULTILINE)
+_IBSTAT_PORT = re.compile(r"^CA '([\w.]+)'|^[ \t]+Port ([0-9]+):\n((?:\t\t.*\n| {9,}.*\n)+)", re.MULTILINE)
 
 
 @dataclass(slots=True)

@@ -21,10 +21,13 @@ _FAILURE = re.compile(
     r"(?:clush|pdsh): |Permission denied|Connection (?:closed|refused|timed out)|Host key verification).*"
 )
 _GPU_UUID = re.compile(r"(GPU-[0-9a-f-]{36})")
+_MOST_GPUS = 32  # in one node
 _GPUS = Node._fields.index("gpus")
 _new = tuple.__new__
 _LOST_GPU = ("Unable to determine the device handle", "GPU is lost")
-_TEXT = re.compile(r"NVSMI LOG|Cluster ?UUID[ \t]*:|Clique ?Id[ \t]*:|^\s*Fabric\s*$", re.IGNORECASE | re.MULTILINE)
+_TEXT = re.compile(
+    r"NVSMI LOG|Cluster ?UUID[ \t]*:|Clique ?Id[ \t]*:|^[ \t]*Fabric[ \t]*$", re.IGNORECASE | re.MULTILINE
+)
 _CSV_TITLE = re.compile(r"fabric\.(state|cl)|cluster.?uuid", re.IGNORECASE)
 _PAIR = re.compile(
     rf'(?:{gpu_state.UUID}|N/A\]?|Completed|In Progress|is lost\])"?(?: *[,;\t] *"?[\w\[]| +[0-9N])|'
@@ -54,7 +57,15 @@ def read(document: Document, host: str | None) -> Reading:
             if host is None:
                 raise document.error("this is one node's output; say which node's, as HOST=FILE")
             reports = [read_one(host, document, rows)]
+            _refuse_many_nodes(reports[0].node, document)
     return reading(document.name, reports)
+
+
+def _refuse_many_nodes(node: Node, document: Document) -> None:
+    uuids: dict[str | None, str | None] = {}
+    two_at_one_address = any(gpu.pci and uuids.setdefault(gpu.pci, gpu.uuid) != gpu.uuid for gpu in node.gpus)
+    if two_at_one_address or len(node.gpus) > _MOST_GPUS:
+        raise document.error("it holds several nodes' GPUs with no host names; collect it with `clush` or `pdsh`")
 
 
 def _holds_gpus(text: str, rows: csv_form.Rows) -> bool:

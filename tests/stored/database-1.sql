@@ -1,0 +1,18 @@
+BEGIN TRANSACTION;
+CREATE TABLE observations (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, digest TEXT NOT NULL, source TEXT NOT NULL, size INTEGER NOT NULL, entries TEXT NOT NULL, UNIQUE (session, digest));
+INSERT INTO "observations" VALUES(1,'979870bac35ae92533743af6e3648050','07af7154f2d35fe5a126044e549a7b7e','syslog',185,'[null, [["NVRM: Xid (PCI:0009:01:00): 149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 14 (0x0045c5c6 0x00000000 0x00000000 0x00000000 0x00000000 0x00000000)", "n1", 1767595800.0, null, null]]]');
+INSERT INTO "observations" VALUES(2,'20be69107d28f646aada2485a4e80155','07af7154f2d35fe5a126044e549a7b7e','syslog',185,'[null, [["NVRM: Xid (PCI:0009:01:00): 149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 14 (0x0045c5c6 0x00000000 0x00000000 0x00000000 0x00000000 0x00000000)", "n1", 1767595800.0, null, null]]]');
+CREATE TABLE sessions (id TEXT PRIMARY KEY, workload TEXT NOT NULL, touched REAL NOT NULL);
+INSERT INTO "sessions" VALUES('979870bac35ae92533743af6e3648050','{"id": "1", "type": "slurm", "job_start_time": "2026-01-05 06:00:00+00:00", "timezone": "UTC", "status": "FAILED", "nodes": {"n1": [0]}, "name": "train", "username": "alice", "framework": "", "scheduler": null, "job_end_time": "2026-01-05 06:51:00+00:00", "interest_start_time": null, "interest_end_time": null, "cancelled_by": null, "failed_node": null, "node_to_nvl_domain": null}',1.79819681907287549967e+09);
+INSERT INTO "sessions" VALUES('20be69107d28f646aada2485a4e80155','{"id": "2", "type": "slurm", "job_start_time": "2026-01-05 06:00:00+00:00", "timezone": "UTC", "status": "FAILED", "nodes": {"n1": [0]}, "name": "train", "username": "alice", "framework": "", "scheduler": null, "job_end_time": "2026-01-05 06:51:00+00:00", "interest_start_time": null, "interest_end_time": null, "cancelled_by": null, "failed_node": null, "node_to_nvl_domain": null}',1.79819681909834170338e+09);
+CREATE TABLE sightings (execution TEXT NOT NULL, job TEXT NOT NULL, user TEXT, time REAL NOT NULL, role TEXT NOT NULL, rule TEXT, node TEXT, gpu TEXT, link INTEGER, driver TEXT);
+INSERT INTO "sightings" VALUES('1@1767592800','1@1767592800','alice',1767595860.0,'ran',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "sightings" VALUES('1@1767592800','1@1767592800','alice',1767595860.0,'hardware','nvlink-link-down','n1','0009:01:00',14,NULL);
+INSERT INTO "sightings" VALUES('2@1767592800','2@1767592800','alice',1767595860.0,'ran',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "sightings" VALUES('2@1767592800','2@1767592800','alice',1767595860.0,'hardware','nvlink-link-down','n1','0009:01:00',14,NULL);
+CREATE INDEX sightings_by_execution ON sightings (execution);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('observations',2);
+COMMIT;
+PRAGMA application_id = 1953460335;
+PRAGMA user_version = 1;

@@ -1,0 +1,121 @@
+"""The docs' commands run or at least parse, and their tables match the code."""
+
+import re
+import shlex
+import subprocess
+import sys
+from importlib import import_module
+
+import click
+import pytest
+
+from tests.support import ROOT, run, save
+from topolabel import config, node_labels, providers
+from topolabel.cli import cli
+from topolabel.collectors.store_settings import LokiSettings, PrometheusSettings
+from topolabel.settings import Settings
+
+PAGES = {
+    page: page.read_text() for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md"))
+}
+EVERYTHING = "\n".join(PAGES.values())
+
+
+def commands(group=cli, path=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield from commands(command, (*path, name)) if isinstance(command, click.Group) else [((*path, name), command)]
+
+
+COMMANDS = dict(commands())
+
+
+def examples(text):
+    return [
+        shlex.split(line.partition(" | ")[0], comments=True)[1:]
+        for line in re.findall(r"^(?: *|\w+=\S+ )(topolabel .*)", text, re.M)
+    ]
+
+
+def shown(page):
+    return examples("\n".join(re.findall(r"```sh\n(.*?)```", PAGES[page], re.S)))
+
+
+def test_every_example_parses():
+    helps = {path: examples(run(*path, "--help").stdout) for path in COMMANDS}
+    assert all(helps.values()), "each command's help has an example"
+    for words in [words for found in (*helps.values(), *map(shown, PAGES)) for words in found]:
+        path = next(path for path in COMMANDS if tuple(words[: len(path)]) == path)
+        COMMANDS[path].make_context("example", words[len(path) :])
+
+
+def test_the_readmes_commands_run_on_the_demos_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("demo", "--save=.")
+    offline = [words for words in shown(ROOT / "README.md") if "--provider" not in words]
+    assert len(offline) >= 3
+    for words in offline:
+        run(*words)
+    assert "BlockSizes=18" in (tmp_path / "topology.conf").read_text()
+
+
+def test_the_docs_yaml_loads(tmp_path):
+    for name in ("config.md", "service.md"):
+        config.load(
+            [str(save(tmp_path, name, re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / name], re.S)[1]))], {}
+        )
+    run(
+        "rules",
+        "test",
+        "--rules",
+        save(tmp_path, "r.yaml", re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "docs/rules.md"], re.S)[1]),
+    )
+
+
+def test_options_in_the_docs_and_in_the_code_are_the_same():
+    real = {
+        flag
+        for command in COMMANDS.values()
+        for param in command.params
+        for flag in param.opts
+        if flag.startswith("--")
+    }
+    assert not {flag for flag in real - {"--output"} if not re.search(rf"{flag}\b", EVERYTHING)}
+    assert not set(re.findall(r"^\| `(--[\w-]+)", EVERYTHING, re.M)) - real
+
+
+def test_every_parameter_and_config_key_is_documented():
+    models = [import_module(module).Params for module in providers.LIVE.values()]
+    models += [config.Config, config.EngineParams, config.ServerSettings, LokiSettings, PrometheusSettings]
+    assert all(issubclass(model, Settings) for model in models)
+    assert not {key for model in models for key in model.keys() if not re.search(rf"\b{key}\b", EVERYTHING)}  # noqa: SIM118
+
+
+def test_the_label_tables_are_the_codes():
+    real = {
+        value
+        for name, value in vars(node_labels).items()
+        if name.isupper() and isinstance(value, str) and re.fullmatch(r"\S+/\w\S*", value)
+    }
+    real = real - {node_labels.HOSTNAME, node_labels.TOPOGRAPH_DOMAIN} | set(map(node_labels.tier_key, range(3)))
+    assert set(re.findall(r"^\| `(\S+/\S+)` \|", PAGES[ROOT / "docs/labels.md"], re.M)) == real
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", PAGES[page]):
+        file = (page.parent / target).resolve() if target else page
+        assert file.exists()
+        assert not anchor or anchor in [
+            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", file.read_text(), re.M)
+        ]
+
+
+def test_help_imports_nothing_heavy_and_the_shell_completes():
+    probe = "import sys; from topolabel.cli import cli; cli(['--help'], standalone_mode=False); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pydantic", "yaml", "rich", "topolabel.model"}.intersection(loaded)
+    words = {"_TOPOLABEL_COMPLETE": "bash_complete", "COMP_WORDS": "topolabel generate sl", "COMP_CWORD": "2"}
+    completed = subprocess.run([sys.executable, "-m", "topolabel"], env=words, capture_output=True, text=True)
+    assert completed.stdout.split() == ["plain,slurm", "plain,slinky"]
