@@ -34,6 +34,7 @@ def capped(*arguments):
         ("--from", lambda: f"n[1-9999]m[1-9999]: {RACK_A}.1\n", "limit of 1,000,000 hosts"),
         ("--from", lambda: "".join(f"n{n}-[1-999999]: {RACK_A}, 1\n" for n in range(99)), "limit of 1,000,000 hosts"),
         ("--rack-names", lambda: "".join(f"n{n}-[1-999999]: A\n" for n in range(99)), "limit of 1,000,000 hosts"),
+        ("--from", lambda: "a@" * 10**6, "not recognised"),
         ("--from", lambda: "a" * 10**7, "not recognised"),
         ("--from", lambda: "[" * 10**6 + " " * 10**6, "not recognised"),
         ("--from", lambda: "\n \n" * 10**6 + "x", "not recognised|empty"),

@@ -9,6 +9,7 @@ from topolabel.document import Document
 
 _SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 200  # lines
+_PROMPT_WITHIN = 300  # characters
 _NOT_A_LETTER = re.compile(r"\[[^][]*\]|[^a-z0-9]")
 _RULE = re.compile(r"[\s\-=+|,;:]*")
 _PROMPT = re.compile(r"(\(\S+\) )?(\[[^\]]+\][$#%]|\S+@\S+[$#%>]|[$#%>]$|[$%] |PS \S+>)")
@@ -28,7 +29,7 @@ def column_key(cell: str) -> str:
 def is_noise(line: str) -> bool:
     """A blank row, a rule, a comment, a code fence or a shell prompt."""
     line = line.strip()
-    return bool(_RULE.fullmatch(line) or _PROMPT.match(line)) or line.startswith(("#", "```"))
+    return bool(_RULE.fullmatch(line) or _PROMPT.match(line, 0, _PROMPT_WITHIN)) or line.startswith(("#", "```"))
 
 
 def split(line: str, separator: str) -> list[str]:
