@@ -71,7 +71,9 @@ def _from_api(session: Any, params: Params, request: Request, names: Names) -> R
         set(params.region or names.regions or filter(None, [os.environ.get("AWS_REGION") or session.region_name]))
     )
     if not regions:
-        raise InputError("aws: no region; give --param region=us-east-1, or set AWS_REGION")
+        raise InputError(
+            "aws: no region, and no Kubernetes node names one; give --param region=us-east-1, or set AWS_REGION"
+        )
     retries: dict[str, Any] = {"mode": "standard"}
     if "AWS_MAX_ATTEMPTS" not in os.environ:
         retries["total_max_attempts"] = _ATTEMPTS
