@@ -28,7 +28,7 @@ def capped(*arguments):
         ("--from", lambda: gzip.compress(b"\n" * 10**7) * 400, "unzip it first"),
         ("--from", lambda: '{"format": ' + "[" * 10**6, "nested too deeply"),
         ("--from", lambda: "kind: " + "[" * 10**5, "nesting"),
-        ("--from", lambda: "kind:\n" + "- " * 200, "100 levels of nesting"),
+        ("--from", lambda: "kind:\n" + "- " * 200 + "x", "100 levels of nesting"),
         ("--from", lambda: LAUGHS, "aliased values"),
         ("--config", lambda: LAUGHS, "aliased values"),
         ("--from", lambda: f"n[1-9999]m[1-9999]: {RACK_A}.1\n", "limit of 1,000,000 hosts"),

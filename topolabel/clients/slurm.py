@@ -47,6 +47,12 @@ def out_of_service(names: Iterable[str]) -> set[str]:
     return set(names) - {name for name, state in records if unusable.isdisjoint(re.split(r"[+*]", state))}
 
 
+def self_placed() -> set[str]:
+    """Nodes with a `Topology=` of their own, from slurm.conf, slurmd or `scontrol update`."""
+    records = re.split(r"^NodeName=", show_nodes(), flags=re.MULTILINE)[1:]
+    return {record.split()[0] for record in records if re.search(r"\sTopology=[^\s(]", record)}
+
+
 def config_folder() -> str | None:
     found = re.search(
         r"^SLURM_CONF += (.+)/", process.run(["scontrol", "show", "config"], _TIMEOUT).stdout, re.MULTILINE

@@ -98,7 +98,13 @@ def _loaded(expected: Topology) -> list[Topology]:
 def _drift(new: SlurmFile) -> Iterator[Finding]:
     """Heals a run that was killed before its reload, and nodes that fell out of their block on power-down."""
     expected = new.topologies[0]
-    if lost := misplaced(expected, _loaded(expected)):
+    loaded = _loaded(expected)
+    placed = next((topology.places() for topology in loaded if topology.kind == expected.kind), {})
+    # A node that places itself stays through any reload.
+    if (extra := placed.keys() - expected.places().keys()) and (extra := extra - scontrol.self_placed()):
+        message = f"{brief(extra)}: slurmctld still has them in its topology and the file does not, so it is reloaded."
+        yield warning("loaded-differs", message, extra)
+    if lost := misplaced(expected, loaded):
         place = min(lost.values())
         example = fold(node for node in lost if lost[node] == place)
         yield warning(
