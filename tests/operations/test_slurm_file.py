@@ -157,3 +157,20 @@ def test_a_node_that_fell_out_of_its_block_is_named_and_put_back(tmp_path, write
     result = write(cluster, "--reconfigure", to=new_slurm.file)
     assert f"NodeName=r001-c02 Topology=block:{cluster.hosts['r001-c02'].partition}" in result.stderr
     assert "loaded-differs" not in codes(write(cluster, "--reconfigure", to=new_slurm.file))
+
+
+@pytest.mark.parametrize(("places_itself", "reloads"), [(False, 1), (True, 0)])
+def test_a_node_that_only_slurm_has_in_a_block(write, new_slurm, tools, places_itself, reloads):
+    cluster = Cluster(1, trays=4)
+    write(cluster)
+    text = write.file.read_text()
+    loaded = text if places_itself else text.replace("c[01-04]", "c[01-04],extra")
+    new_slurm.start(loaded, [*cluster.hosts, "extra"])
+    new_slurm.put_on_path(tools)
+    new_slurm.file.write_text(text)
+    if places_itself:
+        new_slurm.run("scontrol", "update", "NodeName=extra", f"Topology=default:{next(iter(blocks(text)))}")
+    assert "extra" in new_slurm.run("scontrol", "show", "topology").stdout
+    for _ in range(2):
+        write(cluster, "--reconfigure", to=new_slurm.file)
+    assert (tools / "calls").read_text().count("reconfigure") == reloads
