@@ -151,7 +151,7 @@ def test_maps_and_tables(tmp_path, text, saved):
         ("", "bad.txt: the file is empty"),
         ("\nDear team,\nplease reboot\n", "bad.txt:2: not recognised"),
         (bytes(range(256)), "bad.txt:1: not recognised"),
-        (gzip.compress(b"n1: rack1\n" * 99)[:30], "cut short"),
+        (gzip.compress(b"n1: rack1\n" * 99, mtime=0)[:30], "cut short"),
         ("n1: rack1\nn2: rack1\nn3 has gone\n", "bad.txt:3: expected `host: partition-id`"),
         ("n1: 32766\n", "bad.txt:1: 32766 is every rack's default clique"),
         ("host,partition\nn1;rm,rack1\n", "bad.txt:2: 'n1;rm' is not a host name"),
