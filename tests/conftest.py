@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.rigs.chart import Release
 from tests.rigs.daemon import Daemon
 from tests.rigs.kubernetes import ControlPlane
 from tests.rigs.slurm import SUITES, Slurm
@@ -86,3 +87,17 @@ def daemon(tmp_path):
     for process in started:
         process.kill()
         print(process.log.read_text())
+
+
+@pytest.fixture
+def install(kube, daemon, tmp_path):
+    """Installs the chart with these values, and uninstalls it after the test."""
+    releases = []
+
+    def start(values, name="topolabel"):
+        releases.append(Release(kube, daemon, tmp_path, values, name))
+        return releases[-1]
+
+    yield start
+    for release in releases:
+        release.uninstall()

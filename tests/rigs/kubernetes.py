@@ -20,6 +20,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def _path_of(pod):
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
 class ControlPlane:
     def __init__(self, folder):
         self.folder = folder
@@ -144,8 +148,22 @@ class ControlPlane:
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(add, labels_by_name))
 
+    def set_node_ready(self, name, status):
+        """`status` is "True", "False", or "Unknown", which is what a node that is powered off has."""
+        self.api("PATCH", f"{NODES}/{name}/status", {"status": {"conditions": [{"type": "Ready", "status": status}]}})
+
+    def add_namespace(self, name):
+        self.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+
+    def set_pod_ready(self, pod, is_ready):
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": str(is_ready)}]}
+        self.api("PATCH", f"{_path_of(pod)}/status", {"status": status})
+
+    def delete_pod(self, pod):
+        self.api("DELETE", f"{_path_of(pod)}?gracePeriodSeconds=0")
+
     def add_pod(self, name, node=None, namespace="default", account="default", labels=None, **spec):
-        self.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+        self.add_namespace(namespace)
         self.request("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts", {"metadata": {"name": account}})
         spec = {"nodeName": node, "serviceAccountName": account, "containers": [{"name": "c", "image": "none"}]} | spec
         return self.api(

@@ -22,6 +22,15 @@ BROKEN_STATES = frozenset({State.FAILED, State.SPLIT, State.OUT_FOR_REPAIR})
 UNDECIDED_STATES = frozenset({State.PENDING, State.UNKNOWN})
 
 
+_RACK_SCALE = re.compile(r"(?<![A-Z0-9])(?P<chip>(?:GB|VR)[0-9]{3})(?![0-9])(?!.NVL[24]\b)", re.IGNORECASE)
+
+
+def rack_scale_product(text: str | None) -> str | None:
+    """The GPU that a product's or an instance type's name tells of, if its NVLink spans a rack."""
+    match = _RACK_SCALE.search(text or "")
+    return f"NVIDIA {match['chip'].upper()}" if match else None
+
+
 def is_clique(value: str) -> bool:
     """Whether a label or a block name has the form `<ClusterUUID>.<CliqueId>`."""
     return re.fullmatch(r"[0-9a-fA-F-]{36}\.[0-9]+", value) is not None

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--debounce", type=DurationType(zero=True), help="How long changes gather before a pass. Default: 2s.")
 @click.option("--lease", metavar="[NAMESPACE/]NAME", default="topolabel-controller", show_default=True)
 @click.option("--lease-duration", type=DurationType(), default="15s", show_default=True)
+@click.option("--agents", "has_agents", is_flag=True, help="Every GPU node gets an agent, so wait for its reading.")
 @click.option("--force", is_flag=True, help="Go ahead even if many nodes would lose their partition.")
 @policy_options
 @rate_option
@@ -29,6 +30,7 @@ def command(
     debounce: float | None,
     lease: str,
     lease_duration: float,
+    has_agents: bool,
     force: bool,
     hold: float | None,
     gpu_clique: str | None,

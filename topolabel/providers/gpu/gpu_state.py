@@ -9,7 +9,7 @@ from typing import NamedTuple
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
-from topolabel.model.nodes import Gpu, Node, State, TrayPosition
+from topolabel.model.nodes import Gpu, Node, State, TrayPosition, rack_scale_product
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _UUID = re.compile(UUID)
@@ -18,7 +18,6 @@ _ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 _LOST = re.compile(r"gpu is lost|unknown error|err!|requires reset|fallen off")
 _ABSENT = frozenset({"", "n/a", "na", "none", "not supported"})
 _REMARK = re.compile(r"(?<=[\w\]]) *+[\[(].*")
-_RACK_SCALE = re.compile(r"(?<![A-Z0-9])(?:GB|VR)[0-9]{3}(?![0-9])(?!.NVL[24]\b)", re.IGNORECASE)
 
 
 class FabricFields(NamedTuple):
@@ -149,7 +148,7 @@ def combine(
     product: str | None = None,
 ) -> NodeReport:
     verdict = _together(tuple(judgements))
-    if verdict.state is State.NO_NVLINK and product and _RACK_SCALE.search(product):
+    if verdict.state is State.NO_NVLINK and product and rack_scale_product(product):
         verdict = _outside_its_rack(product, in_a_rack=verdict.has_fabric_state or tray is not None)
     partition, last = (verdict.partition, None) if verdict.state is State.OK else (None, verdict.partition)
     node = Node(

@@ -1,0 +1,107 @@
+"""The chart on the real API server. There is no kubelet, so each pod's container is a local process."""
+
+import base64
+import json
+from itertools import count
+
+from tests.support import ROOT, save
+
+CHART = ROOT / "deploy/chart"
+NAMESPACE = "topolabel"
+_IN_NAMESPACE = f"/api/v1/namespaces/{NAMESPACE}"
+
+
+class Release:
+    def __init__(self, kube, start_daemon, folder, values, name="topolabel"):
+        self.kube = kube
+        self.name = name
+        self._start_daemon = start_daemon
+        self._folder = folder / f"release-{name}"
+        self._numbers = count()
+        runtime = {"metadata": {"name": "nvidia"}, "handler": "nvidia"}
+        kube.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime)
+        kube.add_namespace(NAMESPACE)
+        self.upgrade(values)
+
+    def upgrade(self, values):
+        file = save(self._folder, "values.json", json.dumps(values))
+        self.kube.tool("helm", "upgrade", "--install", self.name, CHART, "-n", NAMESPACE, "-f", file)
+
+    def uninstall(self):
+        self.kube.tool("helm", "uninstall", self.name, "-n", NAMESPACE)
+
+    def template(self, component):
+        """Of the pods of `agent`, `controller`, `server` or `fabric`."""
+        kind = "daemonsets" if component == "agent" else "deployments"
+        path = f"/apis/apps/v1/namespaces/{NAMESPACE}/{kind}?labelSelector=app.kubernetes.io/component={component}"
+        (template,) = [
+            item["spec"]["template"]
+            for item in self.kube.api("GET", path)["items"]
+            if item["metadata"]["annotations"]["meta.helm.sh/release-name"] == self.name
+        ]
+        return template
+
+    def add_pod(self, component, node=None):
+        template = self.template(component)
+        metadata = template["metadata"] | {"name": f"{self.name}-{component}-{next(self._numbers)}"}
+        spec = template["spec"] | {"nodeName": node}
+        return self.kube.api("POST", f"{_IN_NAMESPACE}/pods", {"metadata": metadata, "spec": spec})
+
+    def token(self, pod):
+        return self.kube.token_of(pod["spec"]["serviceAccountName"], pod["metadata"]["name"])
+
+    def command(self, pod):
+        """The container's arguments and environment, with its volumes as local folders and its own token."""
+        (container,) = pod["spec"]["containers"]
+        folders = self._mount(pod)
+        environment = {entry["name"]: _value(entry, pod) for entry in container.get("env", ())}
+        environment = {name: _localised(value, folders) for name, value in environment.items()}
+        environment["KUBECONFIG"] = str(self.kube.kubeconfig(self.token(pod)))
+        return [_localised(argument, folders) for argument in container["args"]], environment
+
+    def start(self, component, *more_arguments, node=None, **more_environment):
+        """A Ready pod and its process. The pod is the daemon's `pod`."""
+        pod = self.add_pod(component, node)
+        arguments, environment = self.command(pod)
+        daemon = self._start_daemon(*arguments, *more_arguments, **environment | more_environment)
+        daemon.pod = pod
+        self.kube.set_pod_ready(pod, True)
+        return daemon
+
+    def _mount(self, pod):
+        volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
+        mounts = [
+            mount
+            for mount in pod["spec"]["containers"][0].get("volumeMounts", ())
+            if "projected" not in volumes[mount["name"]]
+        ]
+        folders = {mount["mountPath"]: self._folder / pod["metadata"]["name"] / mount["name"] for mount in mounts}
+        for mount in mounts:
+            folder = folders[mount["mountPath"]]
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, text in self._files(volumes[mount["name"]]).items():
+                save(folder, name, _localised(text, folders))
+        return folders
+
+    def _files(self, volume):
+        if "configMap" in volume:
+            return self.kube.api("GET", f"{_IN_NAMESPACE}/configmaps/{volume['configMap']['name']}").get("data", {})
+        if "secret" in volume:
+            data = self.kube.api("GET", f"{_IN_NAMESPACE}/secrets/{volume['secret']['secretName']}")["data"]
+            return {name: base64.b64decode(value).decode() for name, value in data.items()}
+        return {}
+
+
+def _value(entry, pod):
+    if "valueFrom" not in entry:
+        return entry.get("value", "")
+    part, field = entry["valueFrom"]["fieldRef"]["fieldPath"].split(".")
+    return pod[part].get(field, "")
+
+
+def _localised(text, folders):
+    for path, folder in folders.items():
+        text = str(folder) if text == path else text
+        for before in ("=", " "):
+            text = text.replace(f"{before}{path}/", f"{before}{folder}/")
+    return text
