@@ -3,11 +3,22 @@ image:
   name: localhost/topolabel:0.1.0
   pullPolicy: IfNotPresent
   pullSecrets: []
+  # Providers that the chart would refuse, but your own image can run, such as slurm.
+  extraProviders: []
+
+# Objects are named topolabel-agent, topolabel-controller and so on, whatever the release is called. Either of these
+# replaces `topolabel`, and a second release in one cluster needs one. With both, fullnameOverride names the objects
+# and nameOverride is their app.kubernetes.io/name.
+nameOverride: ""
+fullnameOverride: ""
+# Labels for every object and pod.
+commonLabels: {}
 
 # Render the Namespace too, for `helm template`.
 createNamespace: false
 logFormat: text
 
+# As --hold, --gpu-clique and --label-profile.
 labels:
   hold: 10m
   gpuClique: auto
@@ -16,16 +27,18 @@ labels:
 # auto, or an ordered list of clique, ultraserver and capacity-block. Needs the controller and agent.reportOnly.
 acceleratorSource: auto
 
+# A DaemonSet that reads each node's GPUs.
 agent:
   enabled: true
+  # Publish the reading, and leave every label to the controller.
   reportOnly: false
   interval: 30s
   timeout: 20s
   # The NVIDIA runtime mounts nvidia-smi into the pod. Use "" where it is the default runtime.
   runtimeClassName: nvidia
-  priorityClassName: ""
+  # Holds its token to the NVLink labels of its own node.
   admissionPolicy: true
-  # The agent runs on nodes that have any one of these labels.
+  # The agent runs on nodes that have any one of these labels, and that also meet affinity and nodeSelector.
   gpuNodeLabels:
     - nvidia.com/gpu.present
     - nvidia.com/gpu.product
@@ -33,46 +46,101 @@ agent:
     - feature.node.kubernetes.io/pci-0302_10de.present
     - cloud.google.com/gke-accelerator
     - k8s.amazonaws.com/accelerator
+  # Every component has the values from here down, and they mean what they do in a pod.
+  affinity: {}
+  nodeSelector: {}
   tolerations:
     - operator: Exists
+  priorityClassName: ""
+  # A list of EnvVar, or a map of names to values. One of the chart's own variables can be replaced by name.
+  env:
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
   resources:
     requests: {cpu: 10m, memory: 80Mi}
     limits: {memory: 256Mi}
 
+# Writes the labels that no single node can know, and keeps the outputs below current.
 controller:
   enabled: false
   replicas: 2
   interval: 1m
   rate: 1000
+  # One name or a list. fabricScan.enabled adds infiniband-k8s.
   provider: dra
   providerParams: {}
   engineParams: {}
-  # Other keys of the config file, such as repairClique.
+  # Other keys of the config file, such as repairClique. An engine named here gets its permissions too.
   config: {}
   # A Secret whose keys become environment variables, such as LAMBDA_API_KEY.
   envFromSecret: ""
-  serviceAccountAnnotations: {}
+  # Holds its token to the topology labels and annotations: it cannot cordon or taint.
+  admissionPolicy: true
+  # A drain takes one replica at a time.
+  podDisruptionBudget:
+    enabled: true
+  # Replicas prefer different nodes, unless this has a podAntiAffinity of its own.
+  affinity: {}
+  # A constraint with no labelSelector counts the component's own pods.
+  topologySpreadConstraints: []
   nodeSelector: {}
   tolerations: []
+  priorityClassName: ""
+  env:
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
   resources:
     requests: {cpu: 50m, memory: 200Mi}
     limits: {memory: 512Mi}
 
-# Have the controller keep Slinky's topology current.
+# Have the controller keep Slinky's topology current, and let the server run its slinky engine.
 slinky:
   enabled: false
   namespace: slurm
   configMap: slurm-topology
 
+# Have the controller keep these schedulers' objects current. controller.engineParams.name names them.
+kueue:
+  enabled: false
+kai:
+  enabled: false
+volcano:
+  enabled: false
+
+# Have the controller publish NodeFeatures and NodeFeatureGroups, in Node Feature Discovery's namespace.
+nfd:
+  enabled: false
+  namespace: node-feature-discovery
+
+# One pod that runs ibnetdiscover and publishes the result in a ConfigMap.
 fabricScan:
   enabled: false
   interval: 10m
   # A device plugin's resource that grants /dev/infiniband, such as rdma/hca. Without one the pod is privileged.
   rdmaResource: ""
+  affinity: {}
+  topologySpreadConstraints: []
+  # Helm merges maps, so set this key to null to be rid of it.
   nodeSelector:
     feature.node.kubernetes.io/pci-15b3.present: "true"
   tolerations:
     - {key: nvidia.com/gpu, operator: Exists}
+  priorityClassName: ""
+  env:
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
   resources:
     requests: {cpu: 10m, memory: 128Mi}
     limits: {memory: 1Gi}
@@ -83,16 +151,52 @@ server:
   # A Secret with the key `token`. Without one, set noAuth.
   tokenSecret: ""
   noAuth: false
-  # Its config file.
+  # Its config file. An engine named here gets its permissions too.
   config:
     provider: dra
-  # Lets its k8s engine write node labels.
+  # Lets a request for the k8s engine write node labels.
   mayLabel: false
+  # Lets `topolabel attribute --workload`, run in its pod, read jobs, pods and pod logs in every namespace.
+  readWorkloads: true
+  # Holds its token as the controller's is held, if it may change nodes at all.
+  admissionPolicy: true
+  # A Secret whose keys become environment variables, such as LAMBDA_API_KEY.
+  envFromSecret: ""
+  service:
+    type: ClusterIP
+    port: 49021
+    annotations: {}
+  # A PersistentVolumeClaim of `storage`. Without it, the database and the history go when the pod does.
+  persistence:
+    enabled: true
   storage: 5Gi
   storageClassName: ""
+  affinity: {}
+  topologySpreadConstraints: []
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  env:
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}
+
+# A NetworkPolicy for each component, which closes all but its one port.
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics ports, and who the server, as NetworkPolicy peers. An empty list lets nobody in.
+  metricsFrom:
+    - namespaceSelector: {}
+  serverFrom:
+    - podSelector: {}
+  # Egress rules for every pod. With none, egress is open. They must allow the API server, and DNS for a cloud's API.
+  egress: []
 
 # A PodMonitor and a PrometheusRule, for the Prometheus Operator.
 monitoring:

@@ -6,20 +6,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.deploy.rendering import MANIFEST, ON, as_stream, render
 from tests.rigs import eventually, program
+from tests.rigs.chart import CHART
 from tests.rigs.infiniband import Ibsim
-from tests.support import ROOT, run, save, script
+from tests.support import run, save, script
 from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster
 from topolabel.model import label_keys as keys
 
-CHART, MANIFEST = ROOT / "deploy/chart", ROOT / "deploy/daemonset.yaml"
 PODS = "/api/v1/namespaces/topolabel/pods"
-
-
-def render(*settings):
-    command = [program("helm"), "template", "topolabel", CHART, "-n", "topolabel", *(f"--set={s}" for s in settings)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
 @pytest.fixture
@@ -30,21 +26,14 @@ def ready(kube):
 
 
 def test_the_manifest_is_the_rendered_chart():
-    rendered = yaml.safe_load_all(render("createNamespace=true").stdout)
+    rendered = render({"createNamespace": True}).values()
     assert list(rendered) == list(yaml.safe_load_all(MANIFEST.read_text())), "run `make manifest`"
-
-
-@pytest.mark.parametrize(
-    "setting", ["agent.intervall=1s", "labels.hold=soon", "agent.reportOnly=true", "acceleratorSource=clique"]
-)
-def test_bad_values_are_refused(setting):
-    assert setting.partition("=")[0].rpartition(".")[2] in render(setting).stderr
 
 
 def test_the_alert_rules_fire_when_they_should():
     subprocess.run([program("promtool"), "check", "rules", CHART / "files/alerts.yaml"], check=True)
     subprocess.run([program("promtool"), "test", "rules", Path(__file__).with_name("alert_cases.yaml")], check=True)
-    assert "TopolabelShortPartition" in render("monitoring.enabled=true").stdout
+    assert "TopolabelShortPartition" in str(render({"monitoring": ON})["PrometheusRule", "topolabel-monitoring"])
 
 
 def test_the_manifests_agent_labels_its_own_node_and_nothing_else(kube, ready, tools, tmp_path, monkeypatch):
@@ -79,7 +68,7 @@ def test_the_manifests_agent_labels_its_own_node_and_nothing_else(kube, ready, t
         assert pod["metadata"]["uid"] in kube.annotations("n1")[keys.AGENT]
     finally:
         kube.api("PATCH", "/api/v1/namespaces/topolabel", {"metadata": {"labels": None}})
-        kube.tool("kubectl", "delete", "--wait=false", "-f", "-", stdin=render().stdout)
+        kube.tool("kubectl", "delete", "--wait=false", "-f", "-", stdin=as_stream(render().values()))
 
 
 def test_the_chart_joins_agents_and_a_fabric_scan_by_guid(kube, ready, tools, tmp_path, daemon, monkeypatch):

@@ -1,64 +1,51 @@
+{{/* A node must have one of gpuNodeLabels, and also meet one of the terms in agent.affinity. */}}
+{{- define "topolabel.agentAffinity" -}}
+{{- $affinity := deepCopy (.affinity | default dict) }}
+{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+{{- $terms := list }}
+{{- range $label := .gpuNodeLabels }}
+{{- $present := list (dict "key" $label "operator" "Exists") (dict "key" $label "operator" "NotIn" "values" (list "false")) }}
+{{- range dig "nodeAffinity" $required "nodeSelectorTerms" (list (dict)) $affinity }}
+{{- $terms = append $terms (set (deepCopy .) "matchExpressions" (concat $present (.matchExpressions | default list))) }}
+{{- end }}
+{{- end }}
+{{- with $terms }}
+{{- $affinity = mergeOverwrite $affinity (dict "nodeAffinity" (dict $required (dict "nodeSelectorTerms" .))) }}
+{{- end }}
+{{- toYaml $affinity }}
+{{- end }}
+
+{{- define "topolabel.agentParts" -}}
+affinity:
+  {{- include "topolabel.agentAffinity" .Values.agent | nindent 2 }}
+env:
+  - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+  # nvidia-smi and NVML only. No GPU is requested, so none is taken from a workload.
+  - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+  - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+{{- end }}
+
 {{- if .Values.agent.enabled }}
 {{- $agent := list . "agent" }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "topolabel.metadata" $agent | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: topolabel-agent
-rules:
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [get, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: topolabel-agent
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: topolabel-agent}
-{{ include "topolabel.subject" $agent }}
+{{- $pod := append $agent (include "topolabel.agentParts" . | fromYaml) }}
+{{ include "topolabel.serviceAccount" $agent }}
+{{ include "topolabel.role" (list . "agent" "" "agent") }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+{{- if .Values.agent.admissionPolicy }}
+{{ include "topolabel.policy" (append $agent (include "topolabel.agentLimits" . | fromYaml)) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   {{- include "topolabel.metadata" $agent | nindent 2 }}
 spec:
-  selector:
-    matchLabels:
-      {{- include "topolabel.selector" $agent | nindent 6 }}
   updateStrategy:
     rollingUpdate: {maxUnavailable: 10%}
-  template:
-    metadata:
-      labels:
-        {{- include "topolabel.selector" $agent | nindent 8 }}
-    spec:
-      {{- include "topolabel.pod" $agent | nindent 6 }}
-      {{- with .Values.agent.runtimeClassName }}
-      runtimeClassName: {{ quote . }}
-      {{- end }}
-      {{- with .Values.agent.priorityClassName }}
-      priorityClassName: {{ quote . }}
-      {{- end }}
+  {{- include "topolabel.pod" $pod | nindent 2 }}
       terminationGracePeriodSeconds: 5
-      tolerations: {{ toJson .Values.agent.tolerations }}
-      {{- with .Values.agent.gpuNodeLabels }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              {{- range . }}
-              - matchExpressions:
-                  - {key: {{ quote . }}, operator: Exists}
-                  - {key: {{ quote . }}, operator: NotIn, values: ["false"]}
-              {{- end }}
-      {{- end }}
       containers:
         - name: agent
-          {{- include "topolabel.image" . | nindent 10 }}
           args:
             - agent
             - --listen=:49022
@@ -68,15 +55,15 @@ spec:
             {{- if .Values.agent.reportOnly }}
             - --report-only
             {{- end }}
-          env:
-            - name: NODE_NAME
-              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
-            {{- include "topolabel.podEnv" . | nindent 12 }}
-            # nvidia-smi and NVML only. No GPU is requested, so none is taken from a workload.
-            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
-            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+          {{- include "topolabel.container" $pod | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 49022}
-          resources: {{ toJson .Values.agent.resources }}
-          {{- include "topolabel.unprivileged" . | nindent 10 }}
+          {{- include "topolabel.livenessProbe" . | nindent 10 }}
+          # A reading counts only while its pod is Ready: so Ready within seconds, and not Ready only after two minutes.
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 3
+            failureThreshold: 40
+            timeoutSeconds: 3
+          {{- include "topolabel.securityContext" . | nindent 10 }}
 {{- end }}

@@ -1,28 +1,21 @@
+{{- define "topolabel.apart" -}}
+preferredDuringSchedulingIgnoredDuringExecution:
+  - weight: 100
+    podAffinityTerm:
+      topologyKey: kubernetes.io/hostname
+      labelSelector:
+        matchLabels:
+          {{- include "topolabel.selector" . | nindent 10 }}
+{{- end }}
+
 {{- if .Values.controller.enabled }}
 {{- $controller := list . "controller" }}
-{{- $providers := .Values.controller.provider }}
-{{- if kindIs "string" $providers }}{{ $providers = splitList "," $providers }}{{ end }}
-{{- if .Values.fabricScan.enabled }}{{ $providers = append $providers "infiniband-k8s" | uniq }}{{ end }}
-{{- $engine := merge (deepCopy .Values.controller.engineParams) (dict "acceleratorSource" .Values.acceleratorSource) }}
-{{- $config := dict "provider" $providers "providerParams" .Values.controller.providerParams "engineParams" $engine }}
-{{- if .Values.slinky.enabled }}
-{{- $slinky := dict "namespace" .Values.slinky.namespace "topologyConfigmapName" .Values.slinky.configMap }}
-{{- $config = merge $config (dict "engine" "slinky" "engineParams" $slinky) }}
+{{- $affinity := deepCopy (.Values.controller.affinity | default dict) }}
+{{- if not (hasKey $affinity "podAntiAffinity") }}
+{{- $_ := set $affinity "podAntiAffinity" (include "topolabel.apart" $controller | fromYaml) }}
 {{- end }}
-{{- $config = merge $config .Values.controller.config | toYaml }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "topolabel.metadata" $controller | nindent 2 }}
-  annotations: {{ toJson .Values.controller.serviceAccountAnnotations }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "topolabel.metadata" $controller | nindent 2 }}
-data:
-  config.yaml: |
-    {{- $config | nindent 4 }}
+{{- $pod := append $controller (set (include "topolabel.configParts" $controller | fromYaml) "affinity" $affinity) }}
+{{ include "topolabel.configMap" $controller }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -30,41 +23,37 @@ metadata:
   {{- include "topolabel.metadata" $controller | nindent 2 }}
 spec:
   replicas: {{ .Values.controller.replicas }}
-  selector:
-    matchLabels:
-      {{- include "topolabel.selector" $controller | nindent 6 }}
-  template:
-    metadata:
-      labels:
-        {{- include "topolabel.selector" $controller | nindent 8 }}
-      annotations:
-        checksum/config: {{ sha256sum $config | quote }}
-    spec:
-      {{- include "topolabel.pod" $controller | nindent 6 }}
-      nodeSelector: {{ toJson .Values.controller.nodeSelector }}
-      tolerations: {{ toJson .Values.controller.tolerations }}
-      volumes:
-        - {name: config, configMap: {name: topolabel-controller}}
+  {{- include "topolabel.pod" $pod | nindent 2 }}
       containers:
         - name: controller
-          {{- include "topolabel.image" . | nindent 10 }}
           args:
             - controller
             - --config=/etc/topolabel/config.yaml
             - --listen=:49023
+            - --lease={{ include "topolabel.name" $controller }}
             - --interval={{ .Values.controller.interval }}
             - --rate={{ .Values.controller.rate }}
             {{- include "topolabel.labelArgs" . | nindent 12 }}
-          env:
-            {{- include "topolabel.podEnv" . | nindent 12 }}
-          {{- with .Values.controller.envFromSecret }}
-          envFrom:
-            - secretRef: {name: {{ quote . }}}
-          {{- end }}
-          volumeMounts:
-            - {name: config, mountPath: /etc/topolabel, readOnly: true}
+            {{- if .Values.agent.enabled }}
+            - --agents
+            {{- end }}
+          {{- include "topolabel.container" $pod | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 49023}
-          resources: {{ toJson .Values.controller.resources }}
-          {{- include "topolabel.unprivileged" . | nindent 10 }}
+          {{- include "topolabel.probes" . | nindent 10 }}
+          {{- include "topolabel.securityContext" . | nindent 10 }}
+{{- if .Values.controller.podDisruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "topolabel.metadata" $controller | nindent 2 }}
+spec:
+  # Neither a single replica nor a broken one blocks a drain.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "topolabel.selector" $controller | nindent 6 }}
+{{- end }}
 {{- end }}

@@ -1,32 +1,18 @@
 {{- if .Values.fabricScan.enabled }}
 {{- $scan := list . "fabric" }}
 {{- $device := .Values.fabricScan.rdmaResource }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "topolabel.metadata" $scan | nindent 2 }}
+{{- $pod := append $scan (empty $device | ternary (dict) (dict "resources" (dict "limits" (dict $device 1)))) }}
+{{ include "topolabel.serviceAccount" $scan }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "topolabel.metadata" $scan | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "topolabel.metadata" $scan | nindent 2 }}
-rules:
+{{ include "topolabel.role" (list . "fabric" .Release.Namespace "fabric") }}
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [topolabel-fabric]
+    resourceNames: [{{ include "topolabel.name" $scan }}]
     verbs: [patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  {{- include "topolabel.metadata" $scan | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: topolabel-fabric}
-{{ include "topolabel.subject" $scan }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -35,26 +21,19 @@ metadata:
 spec:
   replicas: 1
   strategy: {type: Recreate}
-  selector:
-    matchLabels:
-      {{- include "topolabel.selector" $scan | nindent 6 }}
-  template:
-    metadata:
-      labels:
-        {{- include "topolabel.selector" $scan | nindent 8 }}
-    spec:
-      {{- include "topolabel.pod" $scan | nindent 6 }}
-      nodeSelector: {{ toJson .Values.fabricScan.nodeSelector }}
-      tolerations: {{ toJson .Values.fabricScan.tolerations }}
+  {{- include "topolabel.pod" $pod | nindent 2 }}
       containers:
         - name: scan
-          {{- include "topolabel.image" . | nindent 10 }}
-          args: [scan-fabric, --interval={{ .Values.fabricScan.interval }}, --log-format={{ .Values.logFormat }}]
-          env:
-            {{- include "topolabel.podEnv" . | nindent 12 }}
-          {{- $resources := deepCopy .Values.fabricScan.resources }}
-          {{- if $device }}{{ $resources = merge $resources (dict "limits" (dict $device 1)) }}{{ end }}
-          resources: {{ toJson $resources }}
+          args:
+            - scan-fabric
+            - --listen=:49024
+            - --config-map={{ include "topolabel.name" $scan }}
+            - --interval={{ .Values.fabricScan.interval }}
+            - --log-format={{ .Values.logFormat }}
+          {{- include "topolabel.container" $pod | nindent 10 }}
+          ports:
+            - {name: metrics, containerPort: 49024}
+          {{- include "topolabel.probes" . | nindent 10 }}
           securityContext:
             # /dev/infiniband/umad* belongs to root.
             runAsUser: 0

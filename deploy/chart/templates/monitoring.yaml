@@ -6,7 +6,7 @@ metadata:
 spec:
   selector:
     matchLabels:
-      app.kubernetes.io/name: topolabel
+      {{- include "topolabel.releaseSelector" . | nindent 6 }}
   podMetricsEndpoints:
     - port: metrics
       relabelings:

@@ -1,46 +1,36 @@
 {{- if .Values.server.enabled }}
 {{- $server := list . "server" }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "topolabel.metadata" $server | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: topolabel-server
-rules:
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [list{{ if .Values.server.mayLabel }}, patch{{ end }}]
-  - apiGroups: [resource.nvidia.com]
-    resources: [computedomains, computedomaincliques]
-    verbs: [list]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: topolabel-server
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: topolabel-server}
-{{ include "topolabel.subject" $server }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "topolabel.metadata" $server | nindent 2 }}
-rules:
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [topolabel-fabric]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  {{- include "topolabel.metadata" $server | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: topolabel-server}
-{{ include "topolabel.subject" $server }}
+{{- $engines := include "topolabel.engines" $server | fromJsonArray }}
+{{- $patches := or (has "k8s" $engines) (has "slinky" $engines) }}
+{{ include "topolabel.serviceAccount" $server }}
+{{ include "topolabel.role" (list . "server" "" "server") }}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch{{ if $patches }}, patch{{ end }}]}
+  {{- include "topolabel.clusterRules" $server | nindent 2 }}
+  {{- if .Values.server.readWorkloads }}
+  - {apiGroups: [""], resources: [nodes, pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  {{- range $group, $kinds := .Files.Get "files/workload-kinds.yaml" | fromYaml }}
+  - {apiGroups: [{{ $group }}], resources: [{{ join ", " $kinds }}], verbs: [get, list]}
+  {{- end }}
+  {{- end }}
+{{ include "topolabel.role" (list . "server" .Release.Namespace "server") }}
+  {{- include "topolabel.ownRules" $server | nindent 2 }}
+{{- include "topolabel.configRoles" $server }}
+
+{{- $certifications := (.Values.server.config).certifications }}
+{{- if kindIs "map" $certifications }}{{ $certifications = $certifications.names }}{{ end }}
+{{- $namespaces := list }}
+{{- range include "topolabel.items" $certifications | fromJsonArray }}
+{{- $namespaces = append $namespaces (contains "/" . | ternary (dir .) "default") }}
+{{- end }}
+{{- range uniq $namespaces }}
+{{ include "topolabel.role" (list $ "server" . "server-certifications") }}
+  - {apiGroups: [nvcre.nvidia.com], resources: [certifications], verbs: [get]}
+  # A Certification keeps its failed nodes in ConfigMaps, whose names only it knows.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+{{- end }}
+
+{{- if and $patches .Values.server.admissionPolicy }}
+{{ include "topolabel.policy" (append $server (include "topolabel.writerLimits" $server | fromYaml)) }}
+{{- end }}
 {{- end }}

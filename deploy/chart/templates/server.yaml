@@ -1,13 +1,32 @@
+{{- define "topolabel.serverParts" -}}
+{{- $config := include "topolabel.configParts" (list . "server") | fromYaml -}}
+annotations: {{ toJson $config.annotations }}
+env:
+  - {name: SQLITE_TMPDIR, value: /data}
+volumes:
+  {{- toYaml $config.volumes | nindent 2 }}
+  {{- if .Values.server.persistence.enabled }}
+  - {name: data, persistentVolumeClaim: {claimName: {{ include "topolabel.name" (list . "server") }}}}
+  {{- else }}
+  - {name: data, emptyDir: {}}
+  {{- end }}
+  {{- with .Values.server.tokenSecret }}
+  - {name: token, secret: {secretName: {{ quote . }}}}
+  {{- end }}
+volumeMounts:
+  {{- toYaml $config.volumeMounts | nindent 2 }}
+  - {name: data, mountPath: /data}
+  {{- if .Values.server.tokenSecret }}
+  - {name: token, mountPath: /etc/topolabel-token, readOnly: true}
+  {{- end }}
+{{- end }}
+
 {{- if .Values.server.enabled }}
 {{- $server := list . "server" }}
-{{- if not (or .Values.server.tokenSecret .Values.server.noAuth) }}{{ fail "server needs tokenSecret, or noAuth" }}{{ end }}
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "topolabel.metadata" $server | nindent 2 }}
-data:
-  config.yaml: |
-    {{- toYaml .Values.server.config | nindent 4 }}
+{{- $pod := append $server (include "topolabel.serverParts" . | fromYaml) }}
+{{- $scheme := ((.Values.server.config).http).ssl | empty | ternary "HTTP" "HTTPS" }}
+{{ include "topolabel.configMap" $server }}
+{{- if .Values.server.persistence.enabled }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -20,16 +39,22 @@ spec:
   storageClassName: {{ quote . }}
   {{- end }}
   resources: {requests: {storage: {{ quote .Values.server.storage }}}}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
   {{- include "topolabel.metadata" $server | nindent 2 }}
+  {{- with .Values.server.service.annotations }}
+  annotations:
+    {{- include "topolabel.texts" . | nindent 4 }}
+  {{- end }}
 spec:
+  type: {{ .Values.server.service.type }}
   selector:
     {{- include "topolabel.selector" $server | nindent 4 }}
   ports:
-    - {name: http, port: 49021}
+    - {name: http, port: {{ .Values.server.service.port }}, targetPort: 49021}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -38,27 +63,10 @@ metadata:
 spec:
   replicas: 1
   strategy: {type: Recreate}
-  selector:
-    matchLabels:
-      {{- include "topolabel.selector" $server | nindent 6 }}
-  template:
-    metadata:
-      labels:
-        {{- include "topolabel.selector" $server | nindent 8 }}
-      annotations:
-        checksum/config: {{ toYaml .Values.server.config | sha256sum | quote }}
-    spec:
-      {{- include "topolabel.pod" $server | nindent 6 }}
+  {{- include "topolabel.pod" $pod | nindent 2 }}
       securityContext: {fsGroup: 65532}
-      volumes:
-        - {name: config, configMap: {name: topolabel-server}}
-        - {name: data, persistentVolumeClaim: {claimName: topolabel-server}}
-        {{- with .Values.server.tokenSecret }}
-        - {name: token, secret: {secretName: {{ quote . }}}}
-        {{- end }}
       containers:
         - name: server
-          {{- include "topolabel.image" . | nindent 10 }}
           args:
             - serve
             - --config=/etc/topolabel/config.yaml
@@ -67,19 +75,15 @@ spec:
             - --listen=0.0.0.0:49021
             - --log-format={{ .Values.logFormat }}
             - {{ if .Values.server.tokenSecret }}--token-file=/etc/topolabel-token/token{{ else }}--no-auth{{ end }}
-          env:
-            {{- include "topolabel.podEnv" . | nindent 12 }}
-            - {name: SQLITE_TMPDIR, value: /data}
-          volumeMounts:
-            - {name: config, mountPath: /etc/topolabel, readOnly: true}
-            - {name: data, mountPath: /data}
-            {{- if .Values.server.tokenSecret }}
-            - {name: token, mountPath: /etc/topolabel-token, readOnly: true}
-            {{- end }}
+          {{- include "topolabel.container" $pod | nindent 10 }}
           ports:
             - {name: http, containerPort: 49021}
-          readinessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 10}
-          livenessProbe: {httpGet: {path: /healthz, port: http}, initialDelaySeconds: 20, timeoutSeconds: 30}
-          resources: {{ toJson .Values.server.resources }}
+          readinessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            timeoutSeconds: 10
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            initialDelaySeconds: 20
+            timeoutSeconds: 30
           {{- include "topolabel.securityContext" . | nindent 10 }}
 {{- end }}

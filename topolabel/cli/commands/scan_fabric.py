@@ -10,6 +10,7 @@ from topolabel.cli.options.common import DurationType
 @click.option("--interval", type=DurationType(), default="10m", show_default=True)
 @click.option("--timeout", type=DurationType(), default="5m", show_default=True, help="For each scan.")
 @click.option("--once", is_flag=True, help="Scan and publish once, then exit.")
+@click.option("--listen", metavar="HOST:PORT", help="For /metrics, /healthz and /readyz. Default: no port is opened.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
 def command(
     namespace: str | None,
@@ -18,6 +19,7 @@ def command(
     interval: float,
     timeout: float,
     once: bool,
+    listen: str | None,
     log_format: str,
 ) -> None:
     """Run ibnetdiscover and publish the scan for --provider infiniband-k8s. This is what the chart's scan pod runs.
@@ -29,13 +31,12 @@ def command(
     from topolabel.daemon import runtime
 
     runtime.start(log_format)
-    from topolabel.daemon import fabric_scan
+    from topolabel.daemon.fabric_scan import ScanPublisher
     from topolabel.providers.infiniband.in_cluster import Params
 
-    step = fabric_scan.publisher(
-        Params.of({"namespace": namespace, "configMap": config_map}, "scan-fabric"), ports, timeout
-    )
+    params = Params.of({"namespace": namespace, "configMap": config_map}, "scan-fabric")
+    publisher = ScanPublisher(params, ports, timeout)
     if once:
-        step()
+        publisher.step()
     else:
-        runtime.repeat(step, interval)
+        publisher.run(interval, listen)

@@ -1,0 +1,7 @@
+# Every live provider is in one of these. A test holds them against topolabel/providers/registry.py.
+runs: [dra, infiniband-k8s, aws, lambdai, labels]
+cannotRun:
+  infiniband-bm: >-
+    it needs ssh or srun to reach the hosts, and the InfiniBand device. Use infiniband-k8s with fabricScan.enabled
+  slurm: >-
+    it needs Slurm's commands and key. For Slurm on Kubernetes use slinky.enabled; else run topolabel on a Slurm host

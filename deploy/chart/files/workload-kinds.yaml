@@ -1,0 +1,13 @@
+# The owners of pods that `server.readWorkloads` lets the server's pod read, by API group.
+apps: [statefulsets, replicasets, deployments]
+batch: [jobs]
+batch.volcano.sh: [jobs]
+jobset.x-k8s.io: [jobsets]
+kubeflow.org: [pytorchjobs, mpijobs, tfjobs, jaxjobs, xgboostjobs, paddlejobs]
+kueue.x-k8s.io: [workloads]
+leaderworkerset.x-k8s.io: [leaderworkersets]
+ray.io: [rayjobs, rayclusters]
+scheduling.run.ai: [podgroups]
+scheduling.volcano.sh: [podgroups]
+scheduling.x-k8s.io: [podgroups]
+trainer.kubeflow.org: [trainjobs]

@@ -1,0 +1,91 @@
+{{/* The config files of the controller and the server. Their permissions are worked out from the same files. */}}
+
+{{/* Takes a list, or text with commas, and gives a JSON list. */}}
+{{- define "topolabel.items" -}}
+{{- $items := list }}
+{{- range kindIs "slice" . | ternary . (splitList "," (toString (. | default ""))) }}
+{{- $items = append $items (toString . | trim) }}
+{{- end }}
+{{- compact $items | toJson }}
+{{- end }}
+
+{{/* The rest take (list $ COMPONENT). */}}
+
+{{/* The engines that it runs, as a JSON list. */}}
+{{- define "topolabel.engines" -}}
+{{- $values := (first .).Values }}
+{{- $own := index $values (index . 1) }}
+{{- $engines := include "topolabel.items" ($own.config).engine | fromJsonArray }}
+{{- range eq (index . 1) "controller" | ternary (list "slinky" "kueue" "kai" "volcano" "nfd") (list "slinky") }}
+{{- if (index $values .).enabled }}{{ $engines = append $engines . }}{{ end }}
+{{- end }}
+{{- if $own.mayLabel }}{{ $engines = append $engines "k8s" }}{{ end }}
+{{- uniq $engines | toJson }}
+{{- end }}
+
+{{/* Its providers, as a JSON list. */}}
+{{- define "topolabel.providers" -}}
+{{- $values := (first .).Values }}
+{{- $providers := include "topolabel.items" ((index $values (index . 1)).config).provider | fromJsonArray }}
+{{- if eq (index . 1) "controller" }}
+{{- $named := include "topolabel.items" $values.controller.provider | fromJsonArray }}
+{{- /* The default gives way to config.provider. */}}
+{{- if not (and $providers (deepEqual $named (list "dra"))) }}{{ $providers = concat $named $providers }}{{ end }}
+{{- if $values.fabricScan.enabled }}{{ $providers = append $providers "infiniband-k8s" }}{{ end }}
+{{- end }}
+{{- uniq $providers | toJson }}
+{{- end }}
+
+{{- define "topolabel.config" -}}
+{{- $values := (first .).Values }}
+{{- $own := include "topolabel.values" . | fromYaml }}
+{{- $config := $own.config | default dict }}
+{{- $providers := include "topolabel.providers" . | fromJsonArray }}
+{{- $engines := include "topolabel.engines" . | fromJsonArray }}
+{{- $providerParams := merge ($own.providerParams | default dict) ($config.providerParams | default dict) }}
+{{- $engineParams := $own.engineParams | default dict }}
+
+{{- if eq (index . 1) "controller" }}
+{{- $_ := set $config "provider" $providers }}
+{{- with $engines }}{{ $_ = set $config "engine" (eq (len .) 1 | ternary (first .) .) }}{{ end }}
+{{- if ne (toString $values.acceleratorSource) "auto" }}
+{{- $engineParams = merge $engineParams (dict "acceleratorSource" $values.acceleratorSource) }}
+{{- end }}
+{{- end }}
+
+{{- $engineParams = merge $engineParams ($config.engineParams | default dict) }}
+{{- if has "slinky" $engines }}
+{{- $slinky := dict "namespace" $values.slinky.namespace "topologyConfigmapName" $values.slinky.configMap }}
+{{- $engineParams = merge $engineParams $slinky }}
+{{- end }}
+{{- if has "nfd" $engines }}{{ $engineParams = merge $engineParams (dict "nfdNamespace" $values.nfd.namespace) }}{{ end }}
+
+{{- $scan := include "topolabel.name" (list (first .) "fabric") }}
+{{- if and (has "infiniband-k8s" $providers) (ne $scan "topolabel-fabric") (not $providerParams.configMap) }}
+{{- $providerParams = merge $providerParams (dict "infiniband-k8s.configMap" $scan) }}
+{{- end }}
+
+{{- with $providerParams }}{{ $_ := set $config "providerParams" . }}{{ end }}
+{{- with $engineParams }}{{ $_ := set $config "engineParams" . }}{{ end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "topolabel.configMap" -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "topolabel.metadata" . | nindent 2 }}
+data:
+  config.yaml: |
+    {{- include "topolabel.config" . | nindent 4 }}
+{{- end }}
+
+{{/* The PARTS of a pod and its container that mount the config file, and restart the pod when it changes. */}}
+{{- define "topolabel.configParts" -}}
+annotations:
+  checksum/config: {{ include "topolabel.config" . | sha256sum | quote }}
+volumes:
+  - {name: config, configMap: {name: {{ include "topolabel.name" . }}}}
+volumeMounts:
+  - {name: config, mountPath: /etc/topolabel, readOnly: true}
+{{- end }}

@@ -1,0 +1,110 @@
+{{/*
+RBAC cannot narrow a patch to one node or to some keys; an admission policy does.
+Takes (list $ COMPONENT LIMITS). LIMITS has `labels` and `annotations`, each with the `keys` and the `pattern` that
+may change and the `words` for them in a refusal; `who`, for the same; and `ownNodeOnly`.
+Keys reach CEL as JSON, so that no value is ever read as code.
+*/}}
+{{- define "topolabel.policy" -}}
+{{- $limits := index . 2 }}
+{{- $user := printf "system:serviceaccount:%s:%s" (first .).Release.Namespace (include "topolabel.name" .) -}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "topolabel.clusterMetadata" . | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+  matchConditions:
+    - name: {{ index . 1 }}
+      expression: {{ printf "request.userInfo.username == %s" (toJson $user) | toYaml }}
+  variables:
+    {{- range $field := list "labels" "annotations" }}
+    {{- $new := print "variables." $field }}
+    {{- $old := print "variables.old" (title $field) }}
+    - {name: {{ $field }}, expression: "object.metadata.?{{ $field }}.orValue({})"}
+    - {name: old{{ title $field }}, expression: "oldObject.metadata.?{{ $field }}.orValue({})"}
+    - name: changed{{ title $field }}
+      expression: >-
+        {{ $new }}.filter(k, !(k in {{ $old }}) || {{ $old }}[k] != {{ $new }}[k]) +
+        {{ $old }}.filter(k, !(k in {{ $new }}))
+    {{- end }}
+  validations:
+    {{- if $limits.ownNodeOnly }}
+    - message: {{ $limits.who }} may change only the node that it runs on
+      expression: >-
+        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('') == object.metadata.name
+    {{- end }}
+    {{- range $field := list "labels" "annotations" }}
+    {{- $allowed := get $limits $field }}
+    - message: {{ $limits.who }} may change {{ $allowed.words }}
+      expression: >-
+        variables.changed{{ title $field }}.all(k,
+        {{- with $allowed.pattern }} k.matches({{ toJson . }}) ||{{ end }} k in {{ toJson ($allowed.keys | default list) }})
+    {{- end }}
+    - message: {{ $limits.who }} may change only labels and annotations
+      expression: >-
+        object.spec == oldObject.spec &&
+        object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) &&
+        object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "topolabel.clusterMetadata" . | nindent 2 }}
+spec:
+  policyName: {{ include "topolabel.name" . }}
+  validationActions: [Deny]
+{{- end }}
+
+{{- define "topolabel.agentLimits" -}}
+who: an agent
+ownNodeOnly: true
+labels:
+  words: only the NVLink labels
+  keys:
+    - network.topology.nvidia.com/accelerator
+    - topolabel.io/accelerator-scope
+    - topolabel.io/clique
+    - topolabel.io/nvl-domain
+    - topolabel.io/nvlink-state
+    - nvidia.com/gpu.clique
+    - accelerator.topograph.run/domain
+annotations:
+  words: only topolabel.io annotations
+  pattern: ^topolabel[.]io/
+{{- end }}
+
+{{/* For the controller and the server. Takes (list $ COMPONENT). */}}
+{{- define "topolabel.writerLimits" -}}
+{{- $params := (include "topolabel.config" . | fromYaml).engineParams | default dict }}
+{{- $fabric := include "topolabel.items" $params.fabricLabels | fromJsonArray }}
+{{- $accelerator := include "topolabel.items" $params.acceleratorLabel | fromJsonArray -}}
+who: the {{ index . 1 }}
+{{- if or (eq (index . 1) "controller") (has "k8s" (include "topolabel.engines" . | fromJsonArray)) }}
+labels:
+  words: only the topology labels, and those that engineParams names in the chart's values
+  pattern: ^(topolabel[.]io/|accelerator[.]topograph[.]run/|fabric[.]topograph[.]run/tier-[0-9]+$)
+  keys:
+    - network.topology.nvidia.com/accelerator
+    - network.topology.nvidia.com/leaf
+    - network.topology.nvidia.com/spine
+    - network.topology.nvidia.com/core
+    - nvidia.com/gpu.clique
+    {{- range concat $fabric $accelerator }}
+    - {{ toJson . }}
+    {{- end }}
+annotations:
+  words: only topolabel.io annotations and Slinky's
+  pattern: ^topolabel[.]io/
+  keys: [topology.slinky.slurm.net/spec]
+{{- else }}
+labels:
+  words: no label without server.mayLabel
+annotations:
+  words: only Slinky's annotation
+  keys: [topology.slinky.slurm.net/spec]
+{{- end }}
+{{- end }}

@@ -1,0 +1,72 @@
+{{/* Refuses values that would install and then not work. Helm renders files in reverse order, so this one is first. */}}
+
+{{- if not (hasKey .Values "networkPolicy") }}
+{{- fail "these values lack this chart's defaults: upgrade with --reset-then-reuse-values, not --reuse-values" }}
+{{- end }}
+
+{{- $controller := .Values.controller.enabled }}
+{{- $server := .Values.server.enabled }}
+{{- $agentsLabel := and .Values.agent.enabled (not .Values.agent.reportOnly) }}
+
+{{- if and .Values.agent.enabled .Values.agent.reportOnly (not $controller) }}
+{{- fail "agent.reportOnly needs controller.enabled, or nothing would write the labels" }}
+{{- end }}
+{{- if and (ne (toString .Values.acceleratorSource) "auto") (or (not $controller) $agentsLabel) }}
+{{- fail "acceleratorSource needs controller.enabled and agent.reportOnly: an agent alone knows only its clique" }}
+{{- end }}
+{{- $serverReadsScan := and $server (has "infiniband-k8s" (include "topolabel.providers" (list . "server") | fromJsonArray)) }}
+{{- if and .Values.fabricScan.enabled (not $controller) (not $serverReadsScan) }}
+{{- fail "fabricScan.enabled needs controller.enabled, which writes the switch labels, or a server with the provider infiniband-k8s" }}
+{{- end }}
+{{- if and .Values.slinky.enabled (not $controller) (not $server) }}
+{{- fail "slinky.enabled needs controller.enabled or server.enabled" }}
+{{- end }}
+{{- range list "kueue" "kai" "volcano" "nfd" }}
+{{- if and (index $.Values .).enabled (not $controller) }}
+{{- fail (printf "%s.enabled needs controller.enabled, which keeps its objects current" .) }}
+{{- end }}
+{{- end }}
+{{- if and $server (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
+{{- fail "server needs tokenSecret, or noAuth" }}
+{{- end }}
+
+{{- $known := .Files.Get "files/providers.yaml" | fromYaml }}
+{{- $runs := concat $known.runs (.Values.image.extraProviders | default list) }}
+{{- $allEngines := list "k8s" "slurm" "slinky" "nfd" "graph" "kueue" "kai" "volcano" }}
+{{- range $component := list "controller" "server" }}
+{{- if (index $.Values $component).enabled }}
+{{- $part := list $ $component }}
+
+{{- range include "topolabel.providers" $part | fromJsonArray }}
+{{- if not (has . $runs) }}
+{{- $why := get $known.cannotRun . | default (printf "the image has no such provider. Choose from %s" (join ", " $runs)) }}
+{{- fail (printf "the %s cannot run the provider %q: %s. If your own image can run it, list it in image.extraProviders" $component . $why) }}
+{{- end }}
+{{- end }}
+
+{{- $engines := include "topolabel.engines" $part | fromJsonArray }}
+{{- range $engines }}
+{{- if not (has . $allEngines) }}
+{{- fail (printf "%s.config.engine names the unknown engine %q; choose from %s" $component . (join ", " $allEngines)) }}
+{{- end }}
+{{- end }}
+
+{{- if and $agentsLabel (or (eq $component "controller") (has "k8s" $engines)) }}
+{{- $config := include "topolabel.config" $part | fromYaml }}
+{{- $advice := "needs agent.reportOnly, or no agent: an agent that labels its node would write its clique as the accelerator all the same" }}
+{{- range list "acceleratorLabel" "acceleratorDomainSourceLabel" }}
+{{- if get ($config.engineParams | default dict) . }}
+{{- fail (printf "the %s's engineParams.%s %s" $component . $advice) }}
+{{- end }}
+{{- end }}
+{{- range $key, $value := $config.providerParams }}
+{{- $source := toString $value }}
+{{- if kindIs "map" $value }}{{ $source = toString $value.source }}{{ end }}
+{{- if and (regexMatch "(^|[.])accelerator$" $key) (has $source (list "none" "kubernetes-label")) }}
+{{- fail (printf "the %s's providerParams.%s with the source %s %s" $component $key $source $advice) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- end }}
+{{- end }}

@@ -1,0 +1,21 @@
+{{- if .Values.monitoring.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  {{- include "topolabel.metadata" (list . "monitoring") | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: topolabel
+  podMetricsEndpoints:
+    - port: metrics
+      relabelings:
+        - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "topolabel.metadata" (list . "monitoring") | nindent 2 }}
+spec:
+  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- end }}
