@@ -24,7 +24,7 @@
 {{- $namespaces = append $namespaces (contains "/" . | ternary (dir .) "default") }}
 {{- end }}
 {{- range uniq $namespaces }}
-{{ include "topolabel.role" (list $ "server" . "server-certifications") }}
+{{ include "topolabel.role" (list $ "server" . (print "server-certifications-" .)) }}
   - {apiGroups: [nvcre.nvidia.com], resources: [certifications], verbs: [get]}
   # A Certification keeps its failed nodes in ConfigMaps, whose names only it knows.
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
