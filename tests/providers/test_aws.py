@@ -3,7 +3,7 @@ import json
 import boto3
 import pytest
 
-from tests.rigs import ec2
+from tests.rigs import ec2, eventually
 from tests.support import (
     RACK_A,
     RACK_B,
@@ -19,7 +19,10 @@ from tests.support import (
     save,
     script,
 )
+from topolabel.base.errors import SourceError
+from topolabel.clients.cluster_view import ClusterView
 from topolabel.model import label_keys as keys
+from topolabel.providers.clouds.aws import live
 
 AWS = ("--provider=aws", "--param=region=us-east-1")
 ALONE = (*AWS, "--param=cluster=none")
@@ -78,7 +81,8 @@ def test_5000_instances_in_two_regions_with_throttling(cloud):
     cloud.fleet = {"us-east-1": fleet[:4820], "us-west-2": fleet[4820:]}
     cloud.fault = lambda call: call % 5 == 0 and "RequestLimitExceeded"
     snapshot = discover(*ALONE, "--param=region=us-west-2")
-    assert paths(snapshot) == {item["InstanceId"]: item["NetworkNodes"][::-1] for item in fleet}
+    expected = [[], ["l", "l", "m", "t"], ["l2", "m2", "m", "t"]]
+    assert paths(snapshot) == {item["InstanceId"]: expected[number % 3] for number, item in enumerate(fleet)}
     assert len(found(snapshot, "no-switch")) == 1667
 
 
@@ -126,9 +130,8 @@ def test_a_node_that_has_had_a_clique_never_falls_back(cloud, eks):
 
 def test_the_controller_revisits_nodes_that_throttling_left_unlabelled(cloud, eks, daemon):
     cloud.fault = lambda call: call < 2 and "RequestLimitExceeded"
-    controller = daemon("controller", "--provider=aws", AWS_MAX_ATTEMPTS=1)
-    controller.passes(1)
-    assert eks.values(keys.ACCELERATOR) == EXPECTED["auto"]
+    daemon("controller", "--provider=aws", AWS_MAX_ATTEMPTS=1)
+    eventually(lambda: eks.values(keys.RESERVATION) == BLOCKS, "the capacity blocks")
 
 
 @pytest.mark.parametrize("source", [source for source in EXPECTED if "ultraserver" not in source])
@@ -197,8 +200,147 @@ def test_the_cli_example(tmp_path, slurm):
     [
         "--engine-param=acceleratorSource=auto,clique",
         "--engine-param=acceleratorSource=rack",
+        "--param=trimTiers=3",
+        "--param=trimTiers=-1",
+        "--param=trimTiers=all",
         f"--param=secretAccessKey={SECRET}",
     ],
 )
 def test_bad_parameters(option):
     assert SECRET not in run("generate", "labels", *ALONE, option, exit=2).stderr
+
+
+def test_mixed_depths_line_up_across_the_api_saved_pages_and_labels(cloud, kube, tmp_path):
+    layers = {"p5": ("nn-t", "nn-m", "nn-x"), "p6": ("nn-t", "nn-m", "nn-y", "nn-z"), "far": ("nn-u", "nn-v", "nn-w")}
+    expected = {"p5": ["nn-x", "nn-x", "nn-m", "nn-t"], "p6": [*layers["p6"][::-1]], "far": [*layers["far"][::-1]]}
+    fleet = [instance(name, layers=own) for name, own in layers.items()]
+    kube.add_nodes(
+        {
+            name: {f"topology.k8s.aws/network-node-layer-{number}": each for number, each in enumerate(own, 1)}
+            for name, own in layers.items()
+        },
+        {name: f"aws:///us-east-1a/i-{name:0>17}" for name in layers},
+    )
+    # Another cluster's deeper instance moves nothing here.
+    stranger = instance("other", layers=("nn-u", "nn-v", "nn-w", "nn-deep"))
+    saved = save(tmp_path, "nodes.json", kube.tool("kubectl", "get", "nodes", "-o", "json"))
+    for listed in (fleet, fleet[:1], fleet[1:]):
+        cloud.fleet["us-east-1"] = [*listed, stranger]
+        assert paths(discover(*AWS)) == expected
+    for trim in (1, 2):
+        trimmed = {name: path[:-trim] for name, path in expected.items()} | ({"p5": ["nn-x"]} if trim == 2 else {})
+        for given in ([], ["--param=source=labels"], ["--param=source=labels", "--from", saved], ["--from", saved]):
+            assert paths(discover(*AWS, f"--param=trimTiers={trim}", *given)) == trimmed
+    pages = [save(tmp_path, item["InstanceId"], json.dumps({"Instances": [item]})) for item in fleet]
+    names = save(tmp_path, "names", "".join(f"{name} i-{name:0>17}\n" for name in layers))
+    assert paths(discover(*froms(*pages, names))) == expected
+    assert "topology.k8s.aws/network-node-layer-4".startswith(tuple(live.label_prefixes(live.Params())))
+
+
+@pytest.mark.parametrize(
+    ("instance_type", "product"),
+    [
+        ("p6e-gb200.36xlarge", "NVIDIA GB200"),
+        ("u-p6e-gb200x72", "NVIDIA GB200"),
+        ("p6e-gb300.36xlarge", "NVIDIA GB300"),
+        ("p6-b200.48xlarge", None),
+    ],
+)
+def test_the_instance_type_tells_a_rack_scale_product(cloud, instance_type, product):
+    item = instance("1") | {"InstanceType": instance_type}
+    cloud.fleet["us-east-1"] = [item]
+    text = f"INSTANCES\tus-east-1a\t{item['InstanceId']}\t{instance_type}\nNETWORKNODES\tnn-top\n"
+    saved = (json.dumps({"Instances": [item]}), json.dumps([[*item.values()]]), text)
+    for snapshot in (discover(*ALONE), *(discover("--from=-", stdin=form) for form in saved)):
+        assert snapshot["nodes"][0].get("product") == product
+
+
+# Instances as `VPC address state`. The cluster is in VPC 0, and its node n1 has the address 11.
+TWINS = {
+    "a stopped twin": (["0 11 running", "1 11 stopped"], 0),
+    "a running twin, in a VPC with no other node": (["1 11 running", "0 11 running", "0 12 running"], 1),
+    "a running twin with no topology": (["1 11 unlisted", "0 11 running"], 1),
+    "every node has a twin": (["0 11 running", "1 11 running", "0 12 running", "1 12 stopped"], 0),
+    "two alike": (["0 11 running", "1 11 running"], None),
+    "ours is stopped": (["0 11 stopped", "1 11 running", "0 12 running"], None),
+}
+
+
+@pytest.mark.parametrize(("described", "ours"), TWINS.values(), ids=list(TWINS))
+def test_an_address_that_is_in_use_in_several_vpcs(cloud, tmp_path, described, ours):
+    client = boto3.client("ec2", region_name="us-east-1")
+    vpcs = [client.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"] for _ in range(2)]
+    subnets = [client.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/24")["Subnet"]["SubnetId"] for vpc in vpcs]
+    cloud.fleet["us-east-1"] = []
+    for number, (vpc, address, state) in enumerate(map(str.split, described)):
+        (started,) = client.run_instances(
+            ImageId="ami-12c6146b",
+            MinCount=1,
+            MaxCount=1,
+            SubnetId=subnets[int(vpc)],
+            PrivateIpAddress=f"10.9.0.{address}",
+        )["Instances"]
+        if state == "stopped":
+            client.stop_instances(InstanceIds=[started["InstanceId"]])
+        elif state == "running":
+            cloud.fleet["us-east-1"].append(instance("", f"cr-{number}") | {"InstanceId": started["InstanceId"]})
+    nodes = save(tmp_path, "nodes", "NodeName=n1 NodeAddr=10.9.0.11\nNodeName=n2 NodeAddr=10.9.0.12\n")
+    replies = (client.describe_instances(), {"Instances": cloud.fleet["us-east-1"]})
+    saved = [save(tmp_path, f"{number}.json", json.dumps(reply, default=str)) for number, reply in enumerate(replies)]
+    from_the_api = discover(*AWS, "--from", nodes)
+    assert list(by_name(from_the_api)) == ["n1", "n2"]
+    for snapshot in (from_the_api, discover(*froms(nodes, *saved))):
+        assert by_name(snapshot)["n1"]["reservation"] == (None if ours is None else f"cr-{ours}")
+        assert found(snapshot, "shared-address") == (["n1"] if ours is None else [])
+
+
+def test_while_ec2_fails_only_its_listing_is_old(cloud, eks, tmp_path):
+    command = ("label", "--provider=aws", "--keep-going", "--hold=0s", "--history", tmp_path)
+    cloud.fleet["us-east-1"] += [instance("late", "cr-l"), instance("elsewhere")]
+    run(*command)
+    cloud.fault = lambda call: "UnauthorizedOperation"
+    eks.patch("b1", {keys.GPU_CLIQUE: None})
+    eks.add_nodes(
+        {"late": {}, "new": {"topology.k8s.aws/network-node-layer-1": "nn-new"}},
+        {name: f"aws:///us-east-1a/i-{name:0>17}" for name in ("late", "new")},
+    )
+    result = run(*command, exit=3)
+    assert "source-failed" in codes(result)
+    assert "elsewhere" not in result.stderr
+    assert keys.ACCELERATOR not in eks.labels("b1")
+    assert eks.values(keys.RESERVATION) == BLOCKS | {"late": "cr-l", "new": None}
+    assert eks.labels("new")[keys.tier_key(0)] == "nn-new"
+
+
+def test_a_failed_tray_loses_its_labels_though_ec2_has_never_answered(cloud, eks):
+    run("label", "--provider=aws")
+    cloud.fault = lambda call: "UnauthorizedOperation"
+    eks.patch("b1", {keys.GPU_CLIQUE: None})
+    run("label", "--provider=aws", "--keep-going", "--hold=0s", exit=3)
+    assert eks.values(keys.ACCELERATOR) == EXPECTED["auto"] | {"b1": None}
+    assert eks.values(keys.RESERVATION) == BLOCKS
+
+
+def test_while_kubernetes_gives_no_provider_ids_the_old_ones_are_used(cloud, eks, tmp_path, monkeypatch):
+    def refuse(self):
+        raise SourceError("the API server is busy")
+
+    command = ("label", "--provider=aws", "--keep-going", "--history", tmp_path)
+    run(*command)
+    monkeypatch.setattr(ClusterView, "nodes_with_addresses", refuse)
+    cloud.fleet["us-east-1"][0]["CapacityBlockId"] = "cr-new"
+    assert "source-failed" in codes(run(*command, exit=3))
+    assert (eks.values(keys.RESERVATION), eks.values(keys.CLIQUE)) == (BLOCKS | {"a1": "cr-new"}, CLIQUES)
+
+
+def test_while_slurm_is_down_its_old_names_are_used_and_never_the_instances_ids(cloud, tools, tmp_path):
+    command = ("generate", "slurm", *AWS, "--keep-going", "--slurm-version=25.05", "-o", tmp_path / "topology.conf")
+    script(tools / "scontrol", "exit 1")
+    run(*command, exit=3)
+    assert not (tmp_path / "topology.conf").exists()
+    script(tools / "scontrol", f"echo 'NodeName=a1 CPUs=1 State=IDLE InstanceId=i-{'a1':0>17}'")
+    run(*command, "--history", tmp_path / "history")
+    script(tools / "scontrol", "exit 1")
+    cloud.fleet["us-east-1"][0]["CapacityBlockId"] = "cr-new"
+    run(*command, "--history", tmp_path / "history", exit=3)
+    assert blocks((tmp_path / "topology.conf").read_text()) == {"cr-new": ["a1"]}

@@ -14,7 +14,7 @@ NVLINK = [{"domain_id": "d1", "clique_id": "7"}, {"domainId": "d1", "cliqueId": 
 @pytest.fixture
 def cloud(monkeypatch):
     cloud = SimpleNamespace(requests=[], fault=lambda request: None, valid={KEY}, exchanges=[], lifetime=3600)
-    items = [
+    items = cloud.items = [
         {"id": f"id{n}", "networkPath": [{"id": f"leaf{n % 2}"}, {"id": "spine"}], "nvlink": link}
         for n, link in enumerate(NVLINK)
     ]
@@ -119,3 +119,27 @@ def test_kubernetes_nodes_are_joined_by_provider_id(cloud, kube):
     assert (found(snapshot, "no-region"), found(snapshot, "no-instance-id")) == (["n2"], ["n3"])
     run("label", *cloud.base)
     assert kube.values(keys.ACCELERATOR) == {"n1": "d1.7", "n2": "d1.0", "n3": None}
+    written = kube.versions()
+    run("label", *cloud.base)
+    assert kube.versions() == written
+
+
+def test_gaps_placeholders_and_trimming(cloud):
+    hops = [["l1", "s1", "c1"], ["l1", None, "c1"], ["l2", "s1"], ["N/A", "s1", "c1"], ["none"]]
+    for item, own in zip(cloud.items, hops, strict=True):
+        item["networkPath"] = [{"id": hop} for hop in own]
+    expected = [["l1", "s1", "c1"], ["l1", "s1", "c1"], ["l2", "s1", "c1"], ["leaf-of-id3", "s1", "c1"], []]
+    for trim in range(3):
+        snapshot = discover(*cloud.options, f"--param=trimTiers={trim}")
+        assert list(paths(snapshot).values()) == [path[: 3 - trim] for path in expected]
+        assert (states(snapshot)["id0"], found(snapshot, "placeholder-id")) == ("d1.7", ["id3", "id4"])
+
+
+def test_while_lambda_fails_only_its_listing_is_old(cloud, kube, tmp_path):
+    command = ("label", *cloud.options, "--keep-going", "--history", tmp_path)
+    kube.add_nodes({"n1": {}}, {"n1": "lambda://id0"})
+    run(*command)
+    cloud.fault = lambda request: (403, {})
+    kube.add_nodes({"n2": {}}, {"n2": "lambda://id1"})
+    assert "source-failed" in codes(run(*command, exit=3))
+    assert kube.values(keys.ACCELERATOR) == {"n1": "d1.7", "n2": "d1.0"}

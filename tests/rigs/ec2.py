@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from moto.core.responses import ActionResult
 from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.responses import EC2Response
+from moto.moto_api._internal import moto_api_backend
 from moto.server import ThreadedMotoServer
 
 
@@ -30,6 +31,7 @@ def serving():
     EC2Response.describe_instance_topology = describe_instance_topology
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    moto_api_backend.reset()  # its instances outlive a server
     server.start()
     try:
         cloud.url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"

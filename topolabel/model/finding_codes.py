@@ -227,6 +227,32 @@ NO_SUCH_LABELS = _declare(
     meaning="No node has any of the preset's labels.",
     remedy="Check the preset against `kubectl get nodes --show-labels`.",
 )
+PLACEHOLDER_ID = _declare(
+    "placeholder-id",
+    meaning="A cloud gives a word such as `unknown` in place of a switch's or a rack's id.",
+    remedy="Check what labels the node, and that its machine type has a published topology.",
+)
+TIER_MISSING = _declare(
+    "tier-missing",
+    meaning="A cloud gives only part of a node's switch path.",
+    remedy="Check the node's labels, or the cloud's listing. A new instance can lag.",
+    causes=(PLACEHOLDER_ID,),
+)
+REPEATED_ID = _declare(
+    "repeated-id",
+    meaning="One id of a switch or a rack is used under several parents, so it names several groups.",
+    remedy="If that is how the ids are given out, list the key in `localKeys`. If not, correct the odd nodes' labels.",
+)
+MIXED_DEPTHS = _declare(
+    "mixed-depths",
+    meaning="Some nodes have fewer switch tiers than others under the same top switch.",
+    remedy="Nothing. On AWS the number of layers depends on the instance type.",
+)
+SHARED_ADDRESS = _declare(
+    "shared-address",
+    meaning="Instances in several networks have a node's address, and none is clearly the node's.",
+    remedy="Set the node's `InstanceId` in Slurm, or give a `nameMap`.",
+)
 COMPUTE_DOMAIN_DIFFERS = _declare(
     "compute-domain-differs",
     meaning="A ComputeDomain gives a node another clique than its label does.",

@@ -45,6 +45,8 @@ class Reading:
     cables: Sequence[Cable] = ()  # only from a stored snapshot; a scan's follow from its `fabric`
     switch_groups: Sequence[SwitchGroup] = ()
     instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
+    instance_networks: Mapping[str, str] = field(default_factory=dict)  # instance id -> the VPC of that address
+    stopped_instances: Sequence[str] = ()  # those with an address that are not running
     kube_nodes: Sequence[KubeNode] = ()  # of a saved list, whose other labels `--provider labels` may want
     racks: Mapping[str, str] = field(default_factory=dict)
     from_scheduler: bool = False  # its spelling of a node's name is the one to write

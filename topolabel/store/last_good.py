@@ -37,6 +37,8 @@ class _StoredReading(BaseModel):
     cables: list[dict[str, Any]]
     switch_groups: list[dict[str, Any]]
     instance_addresses: dict[str, str]
+    instance_networks: dict[str, str] = {}
+    stopped_instances: list[str] = []
     racks: dict[str, str]
     from_scheduler: bool
     is_configuration: bool

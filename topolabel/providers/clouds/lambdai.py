@@ -8,8 +8,9 @@ One page of the listing:
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,13 @@ from topolabel.clients import http
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
 from topolabel.model.nodes import Node, State
-from topolabel.model.readings import Aspect, Reading, Trust
-from topolabel.providers.clouds import credentials, naming
+from topolabel.model.readings import Aspect, Reading, Trust, evident_aspects
+from topolabel.providers.clouds import credentials, naming, switch_ids
 from topolabel.providers.clouds.naming import CloudParams
 from topolabel.providers.gpu import gpu_state
 from topolabel.providers.request import ProviderRequest
 
+READS_IN_PARTS = True
 _TOKEN_FILE = "/var/run/secrets/lambda.ai/serviceaccount/token"
 _REFRESH_EARLY = 300  # seconds
 _MAX_PAGES = 10_000
@@ -44,7 +46,7 @@ _tokens: dict[tuple[str, str], tuple[str, float]] = {}
 
 
 class Params(CloudParams):
-    SAFE_IN_A_REQUEST = ("region", "cluster", "workspaceId")
+    SAFE_IN_A_REQUEST = (*CloudParams.SAFE_IN_A_REQUEST, "workspaceId")
 
     workspace_id: str | None = None
     # Secrets travel only over TLS, or to this machine.
@@ -116,34 +118,39 @@ def read(params: Params, request: ProviderRequest) -> list[Reading]:
     workspace = params.workspace_id or secrets.get("workspaceid")
     if not workspace:
         raise InputError("lambdai: give --param workspaceId=...")
-    api = _Api(params.url, secrets.get("token") or os.environ.get("LAMBDA_API_KEY", "").strip())
     known = naming.find(params, request, "lambda", ask_slurm=False)
-    regions = sorted(set(params.region or known.regions))
-    if not regions:
-        raise InputError("lambdai: give --param region=...")
-    instances: dict[str, Node] = {}
-    incomplete = []
-    for region in regions:
-        for item in _listing(api, {"workspace_id": workspace, "region": region, "page_size": request.page_size or 200}):
-            node = _instance(item)
-            instances[node.name] = node
-            if item.get("nvlink") and node.unread:
-                incomplete.append(node.name)
-    nodes = known.narrow(list(instances.values()), {})
-    covers = {Aspect.SWITCHES}
-    if any(not node.unread for node in nodes):
-        covers.add(Aspect.NVLINK)
+    if known.is_lost:
+        return []
+
+    def ask() -> list[Reading]:
+        api = _Api(params.url, secrets.get("token") or os.environ.get("LAMBDA_API_KEY", "").strip())
+        regions = sorted(set(params.region or known.regions(request)))
+        if not regions:
+            raise InputError("lambdai: give --param region=...")
+        query = {"workspace_id": workspace, "page_size": request.page_size or 200}
+        return [_reading([item for region in regions for item in _listing(api, query | {"region": region})], params)]
+
+    listings = map(known.narrow, request.read_part("listing", ask))
+    return [*known.readings, *(replace(listing, covers=_covers(listing.nodes)) for listing in listings)]
+
+
+def _covers(nodes: Sequence[Node]) -> frozenset[Aspect]:
+    return evident_aspects(nodes) | {Aspect.SWITCHES}
+
+
+def _reading(items: list[dict[str, Any]], params: Params) -> Reading:
+    instances = {item["id"]: {table.column_key(key): value for key, value in item.items()} for item in items}
+    nodes = [_instance(name, fields.get("nvlink")) for name, fields in instances.items()]
     findings = []
-    if incomplete:
+    if incomplete := [node.name for node in nodes if instances[node.name].get("nvlink") and node.unread]:
         message = (
             f"Instances {brief(incomplete)}: Lambda's nvlink field lacks a domain or a clique, "
             "so it gives no partition."
         )
         findings.append(warning(codes.NVLINK_UNREADABLE, message))
-    return [
-        *known.readings,
-        Reading(source="Lambda", trust=Trust.API, covers=frozenset(covers), nodes=nodes, findings=findings),
-    ]
+    hops = {name: _hops(fields.get("networkpath")) for name, fields in instances.items()}
+    listing = Reading(source="Lambda", trust=Trust.API, nodes=nodes, findings=findings)
+    return switch_ids.with_switches(listing, hops, params, top_first=False)
 
 
 def _listing(api: _Api, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -169,11 +176,9 @@ def _has_id(item: Any) -> bool:
     return isinstance(item, dict) and isinstance(item.get("id"), str)
 
 
-def _instance(item: dict[str, Any]) -> Node:
-    fields = {table.column_key(key): value for key, value in item.items()}
-    node = Node(item["id"], switches=_switches(fields.get("networkpath")), instance_id=item["id"])
-    nvlink = fields["nvlink"] if isinstance(fields.get("nvlink"), dict) else {}
-    ids = {table.column_key(key): _text(value) for key, value in nvlink.items()}
+def _instance(name: str, nvlink: Any) -> Node:
+    node = Node(name, instance_id=name)
+    ids = {table.column_key(key): _text(value) for key, value in nvlink.items()} if isinstance(nvlink, dict) else {}
     domain, clique = ids.get("domainid"), ids.get("cliqueid")
     if not (domain and clique):
         return node._replace(domain=domain or None)
@@ -183,17 +188,11 @@ def _instance(item: dict[str, Any]) -> Node:
     return node._replace(state=State.OK, domain=judged.domain or domain, partition=judged.partition)
 
 
-def _switches(network_path: Any) -> tuple[str, ...]:
-    """The path is leaf first. It is read as far as the first hop that has no id."""
+def _hops(network_path: Any) -> list[str | None]:
+    """The path is leaf first."""
     if not isinstance(network_path, list):
-        return ()
-    switches = []
-    for hop in network_path:
-        switch = _text(hop.get("id") if isinstance(hop, dict) else hop)
-        if not switch:
-            break
-        switches.append(switch)
-    return tuple(switches)
+        return []
+    return [_text(hop.get("id") if isinstance(hop, dict) else hop) or None for hop in network_path]
 
 
 def _text(value: Any) -> str:

@@ -1,48 +1,64 @@
 """Finds out which node runs on which instance, so that a listing can be narrowed to this cluster."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from topolabel.base import document
 from topolabel.base.hostlist import brief
-from topolabel.base.settings import CommaList, Settings
+from topolabel.base.settings import CommaList
 from topolabel.clients import kubernetes, process, slurm
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
+from topolabel.providers.clouds.switch_ids import PathParams
 from topolabel.providers.maps import name_map
 from topolabel.providers.request import ProviderRequest
 from topolabel.providers.schedulers.slurm import records, shown
+from topolabel.topology.clouds import addresses
 
-_REGION = "topology.kubernetes.io/region"
+REGION = "topology.kubernetes.io/region"
+_PROVIDER_IDS = "provider ids"
 
 
-class CloudParams(Settings):
+class CloudParams(PathParams):
+    SAFE_IN_A_REQUEST = (*PathParams.SAFE_IN_A_REQUEST, "region", "cluster")
+
     region: CommaList = ()
     cluster: Literal["auto", "kubernetes", "slurm", "none"] = "auto"
     name_map: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class KnownNodes:
-    readings: list[Reading] = field(default_factory=list)
-    nodes: list[Node] = field(default_factory=list)
-    kube_nodes: Collection[KubeNode] = ()
-    regions: Collection[str] = ()
+    readings: Sequence[Reading]
+    nodes: Sequence[Node]
+    # The cluster could not be asked, now or before, so its instances cannot be told from the account's others.
+    is_lost: bool = False
 
-    def narrow(self, instances: list[Node], addresses: dict[str, str]) -> list[Node]:
-        """An account holds other clusters' instances too. Where none is known to be ours, all are kept."""
-        ids = {node.instance_id or node.name for node in self.nodes}
-        our_addresses = {node.address for node in self.nodes if node.address and not node.instance_id}
-        ours = [node for node in instances if node.name in ids or addresses.get(node.name) in our_addresses]
-        return ours or instances
+    @property
+    def in_kubernetes(self) -> bool:
+        return any(reading.source == _PROVIDER_IDS for reading in self.readings)
 
     @property
     def need_addresses(self) -> bool:
         return any(node.address and not node.instance_id for node in self.nodes)
+
+    def regions(self, request: ProviderRequest) -> set[str]:
+        if not self.in_kubernetes:
+            return set()
+        kube_nodes = request.cluster.nodes()
+        regions = (kube_nodes[node.name].labels.get(REGION) for node in self.nodes if node.name in kube_nodes)
+        return set(filter(None, regions))
+
+    def narrow(self, listing: Reading) -> Reading:
+        """An account holds other clusters' instances too. Where none is known to be ours, all are kept."""
+        by_address = addresses.join(self.nodes, [listing])
+        ids = {node.instance_id or node.name for node in self.nodes}.union(by_address.instances.values())
+        ours = [node for node in listing.nodes if node.name in ids]
+        return replace(listing, nodes=ours) if ours or by_address.undecided else listing
 
 
 def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: bool = True) -> KnownNodes:
@@ -50,25 +66,28 @@ def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: 
 
     `scheme` starts this cloud's Kubernetes provider ids, as in `aws://`.
     """
-    known = KnownNodes()
-    if params.name_map:
-        known.readings.append(name_map.read(document.load(params.name_map)))
-    for reading in (*known.readings, *request.known):
-        if reading.from_scheduler:
-            known.nodes += reading.nodes
-    automatic = params.cluster == "auto" and not known.nodes
-    slurm_is_candidate = automatic and ask_slurm and process.find("scontrol")
-    if params.cluster == "kubernetes" or (automatic and kubernetes.is_configured()):
-        nodes = request.cluster.nodes_with_addresses().values()
-        # A kubeconfig on a Slurm login node may point at an unrelated cluster.
-        if not slurm_is_candidate or any(_runs_on_cloud(node, scheme) for node in nodes):
-            request.cluster.as_source()
-            return _with_kubernetes(known, nodes, scheme, bool(params.region))
-    if params.cluster == "slurm" or slurm_is_candidate:
+    readings = [name_map.read(document.load(params.name_map))] if params.name_map else []
+    nodes = [node for reading in (*readings, *request.known) if reading.from_scheduler for node in reading.nodes]
+    automatic = params.cluster == "auto" and not nodes
+    asks_kubernetes = params.cluster == "kubernetes" or (automatic and kubernetes.is_configured())
+    asks_slurm = params.cluster == "slurm" or bool(automatic and ask_slurm and process.find("scontrol"))
+    if not (asks_kubernetes or asks_slurm):
+        return KnownNodes(readings=readings, nodes=nodes)
+
+    def ask() -> list[Reading]:
+        if asks_kubernetes:
+            kube_nodes = request.cluster.nodes_with_addresses().values()
+            # A kubeconfig on a Slurm login node may point at an unrelated cluster.
+            if not asks_slurm or any(_runs_on_cloud(node, scheme) for node in kube_nodes):
+                return [_provider_ids(kube_nodes, scheme, bool(params.region))]
         listing = document.Document(name="scontrol show nodes", text=slurm.show_nodes())
-        reading = records.reading(listing.name, shown.read(listing))
-        known.readings.append(reading)
-        known.nodes += reading.nodes
+        return [records.reading(listing.name, shown.read(listing))]
+
+    asked = request.read_part("nodes", ask)
+    nodes += [node for reading in asked for node in reading.nodes]
+    known = KnownNodes(readings=readings + asked, nodes=nodes, is_lost=not asked)
+    if known.in_kubernetes:
+        request.cluster.as_source()
     return known
 
 
@@ -76,17 +95,15 @@ def _runs_on_cloud(node: KubeNode, scheme: str) -> bool:
     return (node.provider_id or "").startswith(f"{scheme}://") and node.instance_id is not None
 
 
-def _with_kubernetes(known: KnownNodes, nodes: Collection[KubeNode], scheme: str, region_is_given: bool) -> KnownNodes:
+def _provider_ids(nodes: Collection[KubeNode], scheme: str, region_is_given: bool) -> Reading:
     ours = [node for node in nodes if _runs_on_cloud(node, scheme)]
     findings = []
     if foreign := [node.name for node in nodes if not _runs_on_cloud(node, scheme)]:
         message = f"{brief(foreign)}: no {scheme}:// providerID, so the cloud's topology cannot be joined to them."
         findings.append(warning(codes.NO_INSTANCE_ID, message, foreign))
-    without_region = [node.name for node in ours if _REGION not in node.labels]
+    without_region = [node.name for node in ours if REGION not in node.labels]
     if without_region and not region_is_given:
-        message = f"{brief(without_region)}: no {_REGION} label. Give --param region=..."
+        message = f"{brief(without_region)}: no {REGION} label. Give --param region=..."
         findings.append(warning(codes.NO_REGION, message, without_region))
     named = [Node(node.name, instance_id=node.instance_id) for node in ours]
-    reading = Reading(source="provider ids", trust=Trust.LABEL, nodes=named, findings=findings, from_scheduler=True)
-    regions = {node.labels[_REGION] for node in ours if _REGION in node.labels}
-    return KnownNodes(readings=[*known.readings, reading], nodes=known.nodes + named, kube_nodes=nodes, regions=regions)
+    return Reading(source=_PROVIDER_IDS, trust=Trust.LABEL, nodes=named, findings=findings, from_scheduler=True)

@@ -1,24 +1,35 @@
 """Joins a cloud's instances to the nodes that run on them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
+from topolabel.topology.clouds import addresses
+from topolabel.topology.merge import clouds, host_names
 
 
 def named(readings: Sequence[Reading]) -> tuple[list[Reading], list[Finding]]:
     """A cloud calls each instance by its id. Any source that knows the id, or the address, gives it a node's name."""
+    renamed, of_names = _with_node_names(readings)
+    reconciled, of_clouds = clouds.reconciled(renamed)
+    return reconciled, of_names + of_clouds
+
+
+def _with_node_names(readings: Sequence[Reading]) -> tuple[list[Reading], list[Finding]]:
     from_clouds = [reading for reading in readings if reading.trust is Trust.API]
-    listed = {node.name for reading in from_clouds for node in reading.nodes if node.name == node.instance_id}
-    if not listed:
+    if not from_clouds:
         return list(readings), []
-    candidates = _candidates(readings)
+    listed = {node.name for reading in from_clouds for node in reading.nodes if node.name == node.instance_id}
+    # A cloud knows no node names. A name outlives its instance, so a stored snapshot may have the wrong one.
+    naming = [reading for reading in readings if reading.trust not in (Trust.API, Trust.SNAPSHOT)]
+    nodes = [node for reading in naming for node in reading.nodes]
+    by_address = addresses.join(nodes, from_clouds)
+    candidates = _candidates(naming, by_address.instances)
     names = {}
-    findings = []
+    findings = _shared_addresses(nodes, by_address.undecided)
     for instance, hosts in candidates.items():
         if len(hosts) == 1:
             names[instance] = hosts[0]
@@ -37,28 +48,32 @@ def named(readings: Sequence[Reading]) -> tuple[list[Reading], list[Finding]]:
 def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
     if not any(node.name in names for node in reading.nodes):
         return reading
-    return replace(reading, nodes=[node._replace(name=names.get(node.name, node.name)) for node in reading.nodes])
+    return host_names.renamed(reading, names)
 
 
-def _candidates(readings: Sequence[Reading]) -> dict[str, list[str]]:
+def _candidates(readings: Sequence[Reading], at_address: Mapping[str, str]) -> dict[str, list[str]]:
     """Instance id -> the nodes that claim it, in the most trusted sources that name any."""
-    at_address: dict[str, list[str]] = {}
-    for reading in readings:
-        for instance, address in reading.instance_addresses.items():
-            at_address.setdefault(address, []).append(instance)
     claims: dict[str, dict[Trust, set[str]]] = {}
     for reading in readings:
-        # A cloud knows no node names. A name outlives its instance, so a stored snapshot may have the wrong one.
-        if reading.trust in (Trust.API, Trust.SNAPSHOT):
-            continue
         for node in reading.nodes:
-            claimed = node.instance_id
-            by_address = at_address.get(node.address or "", [])
-            if not claimed and len(by_address) == 1:
-                claimed = by_address[0]
-            if claimed:
+            if claimed := node.instance_id or at_address.get(node.address or ""):
                 claims.setdefault(claimed, {}).setdefault(reading.trust, set()).add(node.name)
     return {instance: sorted(by_trust[min(by_trust)]) for instance, by_trust in claims.items()}
+
+
+def _shared_addresses(nodes: Sequence[Node], undecided: Mapping[str, list[str]]) -> list[Finding]:
+    identified = {node.name for node in nodes if node.instance_id}
+    return [
+        warning(
+            codes.SHARED_ADDRESS,
+            f"{node.name}: instances in several networks have its address {node.address}, and none that is running "
+            f"({', '.join(undecided[node.address])}) is clearly this node, so it was joined to none. "
+            "Set its InstanceId in Slurm, or give a nameMap.",
+            [node.name],
+        )
+        for node in nodes
+        if node.address and node.address in undecided and node.name not in identified
+    ]
 
 
 def with_cloud_domains(nodes: list[Node]) -> list[Node]:

@@ -24,6 +24,7 @@ from topolabel.providers.saved_file import SavedFile
 _ID = re.compile(
     r"(?<![\w./=-])(?:(?P<instance>i-[0-9a-z]++)|(?P<switch>nn-[\w-]++)|(?P<block>c[rb]-[0-9a-z]++))(?![\w.-])"
 )
+_INSTANCE_TYPE = re.compile(r"(?<![\w./=-])(?:u-)?p[0-9][a-z]*+-[a-z]{2}[0-9]{3}[\w.]*+")
 _START_OF_INSTANCE = re.compile(r"- |INSTANCES\s|\|++ *+(?:Instances|DescribeInstanceTopology) *+\|")
 _REST_OF_AN_ID = re.compile(r"(?!nn-|i-|c[rb]-)[a-z0-9-]*[0-9][a-z0-9-]*(?:\s++nn-\S++)*+\s*+")
 _NEXT_TOKEN = re.compile(r"^NEXTTOKEN\s++(?!None)\S|\| *+NextToken *+\| *+(?!None)\w", re.MULTILINE)
@@ -34,9 +35,12 @@ class _InstanceIds:
     line: int | None = None
     instance: str | None = None
     block: str | None = None
+    instance_type: str | None = None
     switches: list[str] = field(default_factory=list)
 
     def take(self, text: str) -> None:
+        if instance_type := _INSTANCE_TYPE.search(text):
+            self.instance_type = instance_type[0]
         for found in _ID.finditer(text):
             if found["switch"]:
                 self.switches.append(found["switch"])
@@ -62,7 +66,12 @@ def read_saved(file: SavedFile) -> list[Reading]:
     _check_that_it_is_a_tree(records, document.name)
     page = {
         "Instances": [
-            {"InstanceId": record.instance, "NetworkNodes": record.switches, "CapacityBlockId": record.block}
+            {
+                "InstanceId": record.instance,
+                "NetworkNodes": record.switches,
+                "CapacityBlockId": record.block,
+                "InstanceType": record.instance_type,
+            }
             for record in records
         ],
         "NextToken": "more" if _NEXT_TOKEN.search(document.text) else None,

@@ -9,13 +9,14 @@ from botocore.config import Config
 from botocore.parsers import ResponseParserError
 
 from topolabel.base.errors import InputError, SourceError
-from topolabel.model.nodes import Node
-from topolabel.model.readings import Reading, Trust
+from topolabel.model.readings import Reading
 from topolabel.providers.clouds import credentials, label_scheme, naming
 from topolabel.providers.clouds.aws import replies
 from topolabel.providers.clouds.naming import CloudParams, KnownNodes
+from topolabel.providers.clouds.switch_ids import PathParams
 from topolabel.providers.request import ProviderRequest
 
+READS_IN_PARTS = True
 _PAGE = 100
 _ATTEMPTS = 7
 _LABELS = "on EKS, --param source=labels needs no IAM role"
@@ -34,24 +35,44 @@ _FAILURES = {
 
 
 class Params(CloudParams):
-    SAFE_IN_A_REQUEST = ("region", "cluster", "source")
+    SAFE_IN_A_REQUEST = (*CloudParams.SAFE_IN_A_REQUEST, "source")
 
     source: Literal["auto", "api", "labels"] = "auto"
     url: str | None = None
 
 
+def label_prefixes(params: Params) -> list[str]:
+    """Every label key, or start of one, that `read` looks at."""
+    return [*label_scheme.label_prefixes([label_scheme.EKS]), naming.REGION]
+
+
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
-    if params.source == "labels" and params.cluster == "auto":
+    saved = label_scheme.saved_nodes(request)
+    if params.source == "labels" and params.cluster == "auto" and not saved:
         params = params.model_copy(update={"cluster": "kubernetes"})
     names = naming.find(params, request, "aws")
-    labels = label_scheme.read([label_scheme.EKS], names.kube_nodes, "topology.k8s.aws labels")
+    if names.is_lost:
+        return []
+    labels = request.read_part("labels", lambda: [_from_labels(params, request, names)])
     if params.source == "labels":
-        return [*names.readings, labels]
+        return [*names.readings, *labels]
+    labels_will_do = params.source == "auto" and not saved and any(reading.nodes for reading in labels)
+    listings = request.read_part("listing", lambda: _ask_ec2(params, request, names, labels_will_do))
+    return [*names.readings, *labels, *map(names.narrow, listings)]
+
+
+def _from_labels(params: Params, request: ProviderRequest, names: KnownNodes) -> Reading:
+    nodes = request.cluster.nodes().values() if names.in_kubernetes else label_scheme.saved_nodes(request)
+    scheme = label_scheme.EKS.model_copy(update={key: getattr(params, key) for key in PathParams.model_fields})
+    return label_scheme.read([scheme], nodes, "topology.k8s.aws labels")
+
+
+def _ask_ec2(params: Params, request: ProviderRequest, names: KnownNodes, labels_will_do: bool) -> list[Reading]:
     try:
         session = _session(request)
-        if params.source == "auto" and labels.nodes and session.get_credentials() is None:
-            return [*names.readings, labels]
-        return [*names.readings, labels, _from_api(session, params, request, names)]
+        if labels_will_do and session.get_credentials() is None:
+            return []
+        return [_from_api(session, params, request, names)]
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError, exceptions.ProfileNotFound):
         raise SourceError(f"AWS: no credentials, or incomplete ones; set up boto3's usual chain ({_LABELS})") from None
     except exceptions.InvalidRegionError:
@@ -69,8 +90,8 @@ def _session(request: ProviderRequest) -> Any:
     return boto3.Session(given.get("accesskeyid"), given.get("secretaccesskey"), given.get("token"))
 
 
-def _regions(session: Any, params: Params, names: KnownNodes) -> list[str]:
-    if regions := params.region or names.regions:
+def _regions(session: Any, params: Params, request: ProviderRequest, names: KnownNodes) -> list[str]:
+    if regions := params.region or names.regions(request):
         return sorted(set(regions))
     if default := os.environ.get("AWS_REGION") or session.region_name:
         return [default]
@@ -80,27 +101,20 @@ def _regions(session: Any, params: Params, names: KnownNodes) -> list[str]:
 
 
 def _from_api(session: Any, params: Params, request: ProviderRequest, names: KnownNodes) -> Reading:
-    regions = _regions(session, params, names)
+    regions = _regions(session, params, request, names)
     retries: dict[str, Any] = {"mode": "standard"}
     if "AWS_MAX_ATTEMPTS" not in os.environ:
         retries["total_max_attempts"] = _ATTEMPTS
     config = Config(retries=retries, connect_timeout=10, read_timeout=30)
-    instances: list[Node] = []
-    addresses: dict[str, str] = {}
+    pages: list[replies.Page] = []
     for done, region in enumerate(regions):
         request.progress("Listing regions", done, len(regions))
         client = session.client("ec2", region_name=region, endpoint_url=params.url, config=config)
         size = min(request.page_size or _PAGE, _PAGE)
-        instances += replies.instances(_pages(client, "describe_instance_topology", size))
+        pages += _pages(client, "describe_instance_topology", size)
         if names.need_addresses:
-            addresses |= replies.addresses(_pages(client, "describe_instances", 1000))
-    return Reading(
-        source="EC2",
-        trust=Trust.API,
-        covers=replies.COVERS,
-        nodes=names.narrow(instances, addresses),
-        instance_addresses=addresses,
-    )
+            pages += _pages(client, "describe_instances", 1000)
+    return replies.reading(pages, "EC2", params)
 
 
 def _pages(client: Any, method: str, size: int) -> list[replies.Page]:
