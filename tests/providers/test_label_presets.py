@@ -190,6 +190,11 @@ def test_a_placeholder_is_no_id_and_an_id_is_no_placeholder(key):
     assert found(snapshot, "placeholder-id") == no_ids
 
 
+def test_a_users_placeholder_holds_for_the_eks_labels_of_a_saved_list():
+    labels = {"n1": {"topology.k8s.aws/network-node-layer-1": "spare"}}
+    assert paths(read(labels, "preset=eks", "placeholders=spare")) == {"n1": []}
+
+
 def racks(blocks, per_block, size):
     return {
         f"b{block}r{rack}n{node}": {"block": f"b{block}", "rack": f"r{rack}", "zone": "z", "clique": "1"}

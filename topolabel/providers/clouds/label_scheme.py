@@ -87,11 +87,10 @@ def read(schemes: Sequence[Scheme], nodes: Collection[KubeNode], source: str) ->
     domains, partitions, findings = _rack_names(rack_ids, resolved, schemes[0])
     found = []
     for name, ids in rack_ids.items():
-        node = gpu_state.from_partition_id(name, partitions[name]) if name in partitions else Node(name)
         switches = resolved.switches.get(name, ())
-        node = node._replace(switches=switches, cloud_domain=domains.get(name), reservation=ids.reservation)
-        if node != Node(name):
-            found.append(node)
+        if switches or ids.reservation or name in domains or name in partitions:
+            node = gpu_state.from_partition_id(name, partitions[name]) if name in partitions else Node(name)
+            found.append(node._replace(switches=switches, cloud_domain=domains.get(name), reservation=ids.reservation))
     return Reading(
         source=source,
         trust=Trust.CLOUD_LABEL,
@@ -129,8 +128,10 @@ def _reads_our_switch_keys(scheme: Scheme) -> bool:
 
 def _rack_ids(scheme: Scheme, node: KubeNode, placeholders: Placeholders) -> _RackIds:
     def first_id(*label_keys: str | None) -> str | None:
-        ids = (placeholders.id_or_none(node.name, node.labels[key]) for key in label_keys if key and key in node.labels)
-        return next(filter(None, ids), None)
+        for key in label_keys:
+            if key and (found := placeholders.id_or_none(node.name, node.labels.get(key))):
+                return found
+        return None
 
     partition, reservation = first_id(scheme.partition_key), first_id(scheme.reservation_key)
     rules = scheme.domain_when.items()

@@ -1,6 +1,7 @@
 """The switch ids in nodes' labels, each in its tier."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from topolabel.model.kube_node import KubeNode
 from topolabel.providers.clouds.placeholders import Placeholders
@@ -9,6 +10,11 @@ from topolabel.topology.clouds.gaps import IdPath
 
 _MAX_TIERS = 20
 _Parts = tuple[str | None, ...]  # of one tier's id: what qualifies it, and last the id itself
+
+
+@lru_cache(maxsize=16)
+def _numbered_keys(prefix: str) -> dict[str, int]:
+    return {f"{prefix}{number}": number for number in range(_MAX_TIERS)}
 
 
 def nearest_key_is_on(node: KubeNode, tier_keys: Sequence[str], prefix: str | None) -> bool:
@@ -44,12 +50,9 @@ class SwitchLabels:
         self._listed[node.name] = tuple(tiers)
 
     def _take_numbered(self, node: KubeNode, prefix: str) -> None:
-        numbers = {key.removeprefix(prefix): value for key, value in node.labels.items() if key.startswith(prefix)}
-        layers = {
-            int(number): self._placeholders.id_or_none(node.name, value)
-            for number, value in numbers.items()
-            if number.isdecimal() and int(number) < _MAX_TIERS
-        }
+        numbers = _numbered_keys(prefix)
+        present = numbers.keys() & node.labels.keys()
+        layers = {numbers[key]: self._placeholders.id_or_none(node.name, node.labels[key]) for key in present}
         if layers:
             self._numbered[node.name] = layers
 

@@ -22,8 +22,11 @@ def reconciled(readings: Sequence[Reading]) -> tuple[list[Reading], list[Finding
 def _without_unasked_switches(readings: Sequence[Reading]) -> list[Reading]:
     """A saved node list is read for EKS's labels unasked. A provider that read its labels had parameters to obey."""
     saved_lists = {reading.source for reading in readings if reading.kube_nodes}
-    of_labels = [reading for reading in readings if reading.trust is Trust.CLOUD_LABEL]
-    if not any(Aspect.SWITCHES in reading.covers and reading.source not in saved_lists for reading in of_labels):
+    asked = [
+        reading for reading in readings if reading.trust is Trust.CLOUD_LABEL and reading.source not in saved_lists
+    ]
+    found_placeholders = any(each.code == codes.PLACEHOLDER_ID.name for reading in asked for each in reading.findings)
+    if not (found_placeholders or any(Aspect.SWITCHES in reading.covers for reading in asked)):
         return list(readings)
     return [
         replace(reading, nodes=[node._replace(switches=()) for node in reading.nodes], findings=())
