@@ -1,4 +1,4 @@
-"""Label writes against bare merge patches, and the memory of the agent and the controller, on a real API server."""
+"""Label writes against bare merge patches, and the agent's memory, on a real API server."""
 
 import os
 import tempfile
@@ -62,15 +62,15 @@ def peak(folder, passes, *arguments, **environment):
 
 
 def main():
-    hosts = list(Cluster(278).hosts.values())[:5000]
+    hosts = list(Cluster(56).hosts.values())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         kube = ControlPlane(folder)
         try:
             kube.start()
             os.environ["KUBECONFIG"] = str(kube.kubeconfig())
-            add_realistic(kube, hosts[:1008])
-            bare, ours = write_rates(kube, folder, hosts[:1008])
+            add_realistic(kube, hosts)
+            bare, ours = write_rates(kube, folder, hosts)
             print("| Measure | Result | Target |\n|---|---|---|")
             said = f"{ours:.0f}/s against {bare:.0f}/s: {ours / bare:.2f}"
             print(
@@ -84,11 +84,6 @@ def main():
             path = f"{folder}:{os.environ['PATH']}"
             agent = peak(folder, 50, "agent", f"--node={hosts[0].name}", "--interval=100ms", PATH=path)
             print(f"| Agent, peak over 50 readings | {agent:.0f} MB | {verdict(agent <= 60)} |", flush=True)
-            add_realistic(kube, hosts[1008:])
-            controller = peak(folder, 6, "controller", "--provider=dra", "--interval=1s")
-            print(
-                f"| Controller, peak while labelling 5,000 nodes | {controller:.0f} MB | {verdict(controller <= 200)} |"
-            )
         finally:
             kube.stop()
 

@@ -105,7 +105,8 @@ def test_the_label_tables_are_the_codes():
         for name, value in vars(node_labels).items()
         if name.isupper() and isinstance(value, str) and re.fullmatch(r"\S+/\w\S*", value)
     }
-    real = real - {node_labels.HOSTNAME, node_labels.TOPOGRAPH_DOMAIN} | set(map(node_labels.tier_key, range(3)))
+    others = {node_labels.HOSTNAME, node_labels.INSTANCE_TYPE, node_labels.GPU_PRODUCT, node_labels.TOPOGRAPH_DOMAIN}
+    real = real - others | set(map(node_labels.tier_key, range(3)))
     assert set(re.findall(r"^\| `(\S+/\S+)` \|", PAGES[ROOT / "docs/labels.md"], re.M)) == real
 
 

@@ -65,8 +65,8 @@ def test_it_waits_restores_writes_nothing_needlessly_and_leaves_its_labels(kube,
     assert (kube.versions(), restarted.metric("topolabel_node_writes_total")) == (before, 0)
 
 
-def test_a_mark_and_a_reading_count_only_while_the_pod_exists(kube, host, monkeypatch):
-    kube.add_pod("agent-1", "n1", "agents")
+def test_a_mark_and_a_reading_count_only_while_the_pod_is_ready(kube, host, monkeypatch):
+    kube.set_pod_ready(kube.add_pod("agent-1", "n1", "agents"), True)
     monkeypatch.setenv("POD_NAMESPACE", "agents")
     monkeypatch.setenv("POD_NAME", "agent-1")
     run("agent", "--node=n1", "--once")

@@ -86,7 +86,7 @@ def test_agent_and_controller_outlive_the_api_server_and_never_fight(kube, nodes
 
 
 def test_a_watch_from_too_old_a_version_lists_again(kube, nodes):
-    watch = NodeWatch(Kubernetes(), threading.Event())
+    watch = NodeWatch(Kubernetes(), threading.Event(), (), ())
     watch.synced, watch._version = True, "1"
     watch.follow()
     assert not watch.synced

@@ -30,3 +30,19 @@ tests:
           - {labels: '{alertname="TopolabelNoGoodRun",instance="stuck"}', value: 1}
           - {labels: '{alertname="TopolabelSourceFailing",instance="stuck"}', value: 1}
           - {labels: '{alertname="TopolabelChangeWithheld",instance="stuck"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'topolabel_partition_nodes{partition="only"}', values: 17x60}
+      - {series: 'topolabel_partition_missing_nodes{partition="only"}', values: 1x60}
+      - {series: 'topolabel_findings{code="sources-disagree"}', values: 1x60}
+      - {series: 'topolabel_findings{code="compute-domain-differs"}', values: 1x10 stale}
+      - {series: 'topolabel_findings{code="agent-not-ready"}', values: 1x60}
+      - {series: 'topolabel_findings{code="source-failed"}', values: 1x60}
+    promql_expr_test:
+      - expr: count by (alertname, code) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TopolabelShortPartition"}', value: 1}
+          - {labels: '{alertname="TopolabelSourcesDisagree",code="sources-disagree"}', value: 1}
+          - {labels: '{alertname="TopolabelAgentNotReady",code="agent-not-ready"}', value: 1}
+          - {labels: '{alertname="TopolabelSourceFailing",code="source-failed"}', value: 1}

@@ -5,12 +5,10 @@ import pytest
 import yaml
 
 from tests.generators.test_slurm import snapshot_of
-from tests.rigs import eventually, program
+from tests.rigs import program
 from tests.scenarios import scenario
-from tests.support import RACK_A, RACK_B, ROOT, codes, run, save, shared, sources
+from tests.support import RACK_A, ROOT, codes, run, save, shared, sources
 from topolabel.demo.cluster import Cluster
-from topolabel.generators.slinky import ANNOTATION, POD_HOSTNAME
-from topolabel.model import label_keys as keys
 
 
 def levels(result):
@@ -54,6 +52,21 @@ def test_a_level_that_does_not_nest_or_is_missing_is_dropped(paths, expected):
     assert (levels(result), "level-dropped" in codes(result)) == (expected, True)
 
 
+@pytest.mark.parametrize(
+    ("odd", "code"), [([], "outside-topology"), (["l1"], "outside-topology"), (["l2", "s"], "apart-from-group")]
+)
+def test_one_odd_node_costs_no_level_and_stays_with_its_partition(odd, code):
+    nodes = [(f"n{n}", f"p.{n // 3}", [f"l{1 + n // 3}", "s"]) for n in range(1, 6)]
+    given = snapshot_of([("n0", "p.0", odd), *nodes])
+    result = run("generate", "kueue", "--from=-", stdin=given)
+    assert (levels(result), code in codes(result)) == (["spine", "leaf", "accelerator", "hostname"], True)
+    listed = {
+        each["metadata"]["name"]: [member["selector"]["exactMatch"]["name"] for member in each["spec"]["members"]]
+        for each in yaml.safe_load_all(run("generate", "volcano", "--from=-", "--name=t", stdin=given).stdout)
+    }
+    assert (listed["t-nvlink-p.0"], listed["t-leaf-l1"], len(listed)) == (["n0", "n1", "n2"], ["t-nvlink-p.0"], 5)
+
+
 def test_imex_and_the_domain_map():
     text = f"N10: {RACK_A}, 1\nN2: {RACK_A}, 1\nn3: {RACK_A}, 2\nn4: N/A, N/A\n"
     assert {run("generate", "imex", "--from=-", "--node", node, stdin=text).stdout for node in ("n2", "N10")} == {
@@ -62,48 +75,6 @@ def test_imex_and_the_domain_map():
     assert "no partition" in run("generate", "imex", "--from=-", "--node=n4", stdin=text, exit=2).stderr
     assert json.loads(run("generate", "nvl-domains", "--from=-", stdin=text).stdout) == dict.fromkeys(
         ["n2", "n10", "n3"], RACK_A
-    )
-
-
-def test_the_controller_keeps_slinky_current_under_the_charts_role(kube, tmp_path, daemon):
-    kube.add_nodes({name: {keys.GPU_CLIQUE: f"{RACK_A}.1"} for name in ("n1", "n2", "n3")})
-    kube.request("POST", "/api/v1/namespaces", {"metadata": {"name": "topolabel"}})
-    kube.add_pod("worker-0", "n1", "slinky", labels={POD_HOSTNAME: "gpu-0"})
-    kube.add_pod("worker-1", "n2", "slinky", labels={POD_HOSTNAME: "gpu-1"})
-    kube.api(
-        "POST",
-        "/api/v1/namespaces/slinky/configmaps",
-        {"metadata": {"name": "slurm-topology"}, "data": {"gres.conf": "x"}},
-    )
-    settings = "agent.enabled=false,controller.enabled=true,slinky.enabled=true,slinky.namespace=slinky"
-    kube.tool("helm", "install", "topolabel", ROOT / "deploy/chart", "-n", "topolabel", "--set", settings)
-    try:
-        config = kube.api("GET", "/api/v1/namespaces/topolabel/configmaps/topolabel-controller")["data"]["config.yaml"]
-        token = kube.kubeconfig(kube.token_of("topolabel-controller"))
-        daemon(
-            "controller",
-            "--debounce=0s",
-            "--config",
-            save(tmp_path, "config.yaml", config),
-            "--history",
-            tmp_path / "history",
-            KUBECONFIG=token,
-        )
-        eventually(lambda: kube.annotations("n2").get(ANNOTATION) == f"block:{RACK_A}.1")
-        kube.patch("n2", {keys.GPU_CLIQUE: f"{RACK_B}.1"})
-        eventually(lambda: kube.annotations("n2").get(ANNOTATION) == f"block:{RACK_B}.1")
-        data = kube.api("GET", "/api/v1/namespaces/slinky/configmaps/slurm-topology")["data"]
-        assert [block["nodes"] for block in yaml.safe_load(data["topology.yaml"])[0]["block"]["blocks"]] == [
-            "gpu-0",
-            "gpu-1",
-        ]
-        assert (data["gres.conf"], ANNOTATION in kube.annotations("n3")) == ("x", False)
-        eventually(lambda: len(list((tmp_path / "history").glob("*.json"))) == 2)
-    finally:
-        kube.tool("helm", "uninstall", "topolabel", "-n", "topolabel")
-    assert (
-        "none of the 3 nodes"
-        in run("generate", "slinky", "--provider=dra", "--engine-param=namespace=default", exit=2).stderr
     )
 
 

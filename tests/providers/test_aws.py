@@ -69,6 +69,8 @@ def eks(kube):
     labels = {name: {"topology.kubernetes.io/region": "us-east-1", "nvidia.com/gpu.product": "GB200"} for name in FLEET}
     for name, clique in CLIQUES.items():
         labels[name] |= {keys.GPU_CLIQUE: clique} if clique else {}
+    for name in ("c1", "c2"):
+        labels[name]["nvidia.com/gpu.product"] = "NVIDIA-H100-80GB-HBM3"
     labels["b1"]["topology.k8s.aws/ultraserver-id"] = "u-b"
     ids = {name: f"aws:///us-east-1a/i-{name:0>17}" for name in FLEET}
     kube.add_nodes(labels, ids | {"b1": f"aws:///use1-az1/sagemaker/cluster/hyperpod-abc123-i-{'b1':0>17}"})

@@ -27,6 +27,13 @@ class Client:
             else response.data.decode()
         )
 
+    def result(self, body, status=200):
+        """Of one of Topograph's generate requests."""
+        route = f"/v1/topology?uid={self('POST', '/v1/generate', body, 202)}"
+        eventually(lambda: self.pool.request("GET", self.server.url + route).status != 202)
+        assert self("POST", "/v1/lookup", body, status) == self("GET", route, status=status)
+        return self("GET", route, status=status)
+
     def open(self, nodes, **workload):
         return "/v2/attributor/" + self("POST", "/v2/attributor", create(nodes, **workload), 201)["attributor_id"]
 

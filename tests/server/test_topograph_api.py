@@ -12,14 +12,6 @@ from tests.support import RACK_A, ROOT, blocks, run, save, sources
 from topolabel.model import label_keys as keys
 
 
-def result(call, body, status=200):
-    uid = call("POST", "/v1/generate", body, 202)
-    route = f"/v1/topology?uid={uid}"
-    eventually(lambda: call.pool.request("GET", call.server.url + route).status != 202)
-    assert call("POST", "/v1/lookup", body, status) == call("GET", route, status=status)
-    return call("GET", route, status=status)
-
-
 def slurm(**params):
     return {"engine": {"name": "slurm", "params": params}}
 
@@ -27,22 +19,21 @@ def slurm(**params):
 def test_slurm_from_the_servers_own_sources(serve):
     call = serve()
     assert call("GET", "/healthz") == "OK\n"
-    assert "SwitchName=leaf-r001-0" in result(call, slurm())
-    named = result(
-        call,
+    assert "SwitchName=leaf-r001-0" in call.result(slurm())
+    named = call.result(
         slurm(
             plugin="topology/block", blockSizes=[18], blockName={"nodeNameRegexp": r"^r0*(\d+)", "format": "rack${1}"}
         ),
     )
     assert list(blocks(named)) == ["rack1", "rack2"]
     chosen = slurm(plugin="topology/block") | {"nodes": [{"region": "local", "instances": {"i-1": "r001-c01"}}]}
-    assert list(blocks(result(call, chosen)).values()) == [["r001-c01"]]
+    assert list(blocks(call.result(chosen)).values()) == [["r001-c01"]]
     several = {
         "a": {"plugin": "topology/block", "nodes": ["r001-c[01-04]"]},
         "b": {"plugin": "topology/flat", "clusterDefault": True},
     }
-    assert [entry["topology"] for entry in yaml.safe_load(result(call, slurm(topologies=several)))] == ["b", "a"]
-    assert "no node" in result(call, slurm() | {"nodes": [{"instances": {"i-1": "elsewhere"}}]}, 400)
+    assert [entry["topology"] for entry in yaml.safe_load(call.result(slurm(topologies=several)))] == ["b", "a"]
+    assert "no node" in call.result(slurm() | {"nodes": [{"instances": {"i-1": "elsewhere"}}]}, 400)
     assert "r002-c18" in call("GET", "/")
     subprocess.run([program("promtool"), "check", "metrics"], input=call("GET", "/metrics"), text=True, check=True)
 
@@ -52,10 +43,12 @@ def test_refusals_name_their_cause(serve, tmp_path):
     for body, status, said in (
         (b"{", 400, "JSON"),
         ({}, 400, "no engine"),
-        ({"engine": {"name": "nfd"}}, 400, "nfd"),
+        ({"engine": {"name": "pbs"}}, 400, "pbs"),
         (slurm() | {"provider": {"name": "gcp"}}, 400, "gcp"),
-        (slurm(useDynamicNodes=True), 400, "useDynamicNodes"),
-        (slurm() | {"provider": {"name": "dra", "params": {"trimTiers": 1}}}, 400, "trimTiers"),
+        (slurm(fakeNodePool="f[1-9]"), 400, "fakeNodePool"),
+        (slurm(configUpdateMode="some"), 400, "configUpdateMode"),
+        (slurm() | {"provider": {"name": "dra", "params": {"accelerator": {"source": "none"}}}}, 400, "accelerator"),
+        ({"engine": {"name": "graph", "params": {"topologyConfigPath": "x"}}}, 403, "topologyConfigPath"),
         (slurm(blockSizes=[4, 12]), 400, "power of two"),
         (slurm(topologyConfigPath=str(tmp_path / "x")), 403, "topologyConfigPath"),
         (slurm(reconfigure=True), 403, "reconfigure"),
@@ -82,10 +75,10 @@ def test_what_the_config_allows(serve, tmp_path):
             "provider": provider,
             "nodes": [{"region": "r", "instances": {"id1": "n1"}}],
         }
-        assert result(call, body) == "OK\n"
+        assert call.result(body) == "OK\n"
         assert "SwitchName=leaf Nodes=n1" in (tmp_path / "t.conf").read_text()
-        assert "bad credentials" in result(
-            call, body | {"provider": provider | {"creds": {"token": "x", "workspaceId": "w"}}}, 502
+        assert "bad credentials" in call.result(
+            body | {"provider": provider | {"creds": {"token": "x", "workspaceId": "w"}}}, 502
         )
     assert "k3y" not in call.server.log.read_text()
 
@@ -94,7 +87,7 @@ def test_the_kubernetes_engines_and_the_chart(kube, serve):
     kube.add_nodes({"n1": {keys.GPU_CLIQUE: f"{RACK_A}.1", "pool": "a"}, "n2": {keys.GPU_CLIQUE: f"{RACK_A}.1"}})
     kube.add_pod("w-0", "n1", "served", labels={"app": "slurmd"})
     call, provider = serve(), {"provider": {"name": "dra"}}
-    assert result(call, provider | {"engine": {"name": "k8s", "params": {"nodeSelector": {"pool": "a"}}}}) == "OK\n"
+    assert call.result(provider | {"engine": {"name": "k8s", "params": {"nodeSelector": {"pool": "a"}}}}) == "OK\n"
     assert kube.values(keys.ACCELERATOR) == {"n1": f"{RACK_A}.1", "n2": None}
     params = {
         "namespace": "served",
@@ -102,7 +95,7 @@ def test_the_kubernetes_engines_and_the_chart(kube, serve):
         "plugin": "topology/block",
         "topologyConfigPath": "topology.conf",
     }
-    result(call, provider | {"engine": {"name": "slinky", "params": params}})
+    call.result(provider | {"engine": {"name": "slinky", "params": params}})
     assert (
         "Nodes=w-0" in kube.api("GET", "/api/v1/namespaces/served/configmaps/slurm-topology")["data"]["topology.conf"]
     )
@@ -143,13 +136,13 @@ def test_generate_tells_its_warnings_and_records_history(daemon, tmp_path):
     config = save(tmp_path, "config.yaml", json.dumps({"server": {"allowPaths": [str(conf)]}}))
     given = (*sources(tmp_path, scenario("waiting tray")), "--config", config, "--history", history)
     call = Client(daemon("serve", *given, "--db", tmp_path / "db"))
-    result(call, slurm() | {"nodes": [{"instances": {"i-1": "r001-c01"}}]})
-    assert not history.exists(), "a part of the cluster is no history"
+    call.result(slurm() | {"nodes": [{"instances": {"i-1": "r001-c01"}}]})
+    eventually(lambda: list(history.glob("*.json")), "the timer's first entry")
     body = slurm(plugin="topology/block", topologyConfigPath=str(conf), slurmVersion="25.05")
-    assert result(call, body) == "OK\n"
-    assert [len(json.loads(entry.read_text())["nodes"]) for entry in history.iterdir()] == [144]
+    assert call.result(body) == "OK\n"
+    assert [len(json.loads(entry.read_text())["nodes"]) for entry in history.glob("*.json")] == [144], "and no part"
     uid = call("POST", "/v1/generate", body, 202)
-    result(call, body)
+    call.result(body)
     found = [finding["code"] for finding in call("GET", f"/v1/findings?uid={uid}")]
     assert found == ["node-pending", "short-partition", "no-block"]
     assert call.server.get(f"/v1/topology?uid={uid}").headers["Topolabel-Warnings"] == "3"
@@ -168,3 +161,23 @@ def test_a_request_sets_only_what_its_provider_marks_as_safe(serve):
         ("labels", {"preset": "gke"}, 202),
     ):
         call("POST", "/v1/generate", slurm() | {"provider": {"name": name, "params": params}}, status)
+
+
+def test_a_request_is_known_by_what_it_means_after_the_defaults(serve, tmp_path):
+    settings = {"engine": "slurm", "engineParams": {"plugin": "topology/block", "blockSizes": [18]}}
+    settings |= {"env": {"PATH": str(tmp_path)}, "ssl": {"cert": "c", "key": "k", "ca_cert": "a"}}
+    call = serve(config=json.dumps(settings))
+    text = call.result({})
+    for body in (slurm(), slurm(blockSizes=[18]), {"engine": {"params": {"plugin": "topology/block"}}}):
+        assert call("POST", "/v1/lookup", body, 200) == text
+    call("POST", "/v1/lookup", slurm(blockSizes=[9]), 404)
+    graph = json.loads(call.result({"engine": {"name": "graph"}}))["instances"]
+    assert (len(graph), graph[0]["network_layers"][0]) == (36, "leaf-r001-0")
+
+
+def test_the_history_is_recorded_though_no_one_asks(daemon, tmp_path):
+    source, history = save(tmp_path, "map.txt", f"n1: {RACK_A}.1\n"), tmp_path / "history"
+    daemon("serve", "--from", source, "--history", history, "--db", tmp_path / "db", "--interval=200ms")
+    eventually(lambda: list(history.glob("*.json")))
+    save(tmp_path, "new.txt", f"n1: {RACK_A}.2\n").replace(source)
+    eventually(lambda: len(list(history.glob("*.json"))) == 2)

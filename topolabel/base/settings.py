@@ -14,6 +14,16 @@ def _items(value: Any) -> Any:
     return [item.strip() for item in str(value).split(",") if item.strip()] if isinstance(value, str | int) else value
 
 
+def _pairs(value: Any) -> Any:
+    """A map, or `key=value,key=value`. YAML's `true` is the label value "true"."""
+    if isinstance(value, str):
+        return dict(item.split("=", 1) for item in _items(value)) if all("=" in i for i in _items(value)) else value
+    if isinstance(value, dict):
+        return {key: str(own).lower() if isinstance(own, bool) else own for key, own in value.items()}
+    return value
+
+
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_items)]
 TextList = Annotated[tuple[str, ...], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Delay = Annotated[float, BeforeValidator(lambda value: duration.seconds(str(value)))]

@@ -5,7 +5,7 @@ cost 20 MB and are four times slower, are never loaded.
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,11 @@ from topolabel.base.errors import SourceError
 from topolabel.clients import http
 from topolabel.clients.http import HttpError
 from topolabel.model.kube_node import KubeObject
+from topolabel.model.kube_pod import KubePod
 
 NODES = "/api/v1/nodes"
 CONNECTIONS = 16
-_PAGE = 500
+_PAGE = 250
 _WATCH_SECONDS = 120
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _ADVICE = {
@@ -71,9 +72,11 @@ class Kubernetes:
         self._settings = _configuration()
         self._pool = ApiClient(self._settings).rest_client.pool_manager
 
+    def _credentials(self) -> dict[str, str]:
+        return {entry["key"]: entry["value"] for entry in self._settings.auth_settings().values() if entry["value"]}
+
     def _send(self, method: str, url: str, accept: str, **options: Any) -> urllib3.BaseHTTPResponse:
-        headers = {"Accept": accept, "User-Agent": "topolabel"}
-        headers |= {entry["key"]: entry["value"] for entry in self._settings.auth_settings().values() if entry["value"]}
+        headers = {"Accept": accept, "User-Agent": "topolabel"} | self._credentials()
         if method == "PATCH":
             headers["Content-Type"] = "application/merge-patch+json"
         response = http.request(self._pool, method, self._settings.host.rstrip("/") + url, headers=headers, **options)
@@ -101,6 +104,13 @@ class Kubernetes:
                 return None
             raise
 
+    def delete(self, url: str) -> None:
+        try:
+            self.call("DELETE", url)
+        except HttpError as error:
+            if error.status != 404:
+                raise
+
     def text(self, url: str, query: Mapping[str, Any]) -> str:
         return self._send("GET", url, "*/*", query=query, timeout=20, retries=0).data.decode(errors="replace")
 
@@ -118,10 +128,11 @@ class Kubernetes:
     def items(self, url: str, metadata: bool = False, query: Mapping[str, str] | None = None) -> Iterator[KubeObject]:
         return (item for page in self.pages(url, metadata, query) for item in page["items"])
 
-    def watch_metadata(self, url: str, version: str) -> Iterator[tuple[str, KubeObject]]:
+    def watch(self, url: str, version: str, selector: str = "") -> Iterator[tuple[str, KubeObject]]:
         """Ends when the server closes the watch. A version that is too old raises with status 410."""
         query = {"watch": 1, "resourceVersion": version, "allowWatchBookmarks": 1, "timeoutSeconds": _WATCH_SECONDS}
-        accept = _METADATA.format("")
+        query["labelSelector"] = selector
+        accept = "application/json"
         response = self._send("GET", url, accept, query=query, timeout=_WATCH_SECONDS + 15, retries=0, stream=True)
         try:
             for line in response:
@@ -133,6 +144,13 @@ class Kubernetes:
             raise HttpError(f"the watch broke: {type(error).__name__}") from None
         finally:
             response.close()
+
+    def run_in(self, namespace: str, pod: KubePod, command: Sequence[str]) -> str:
+        """The command's output, as `kubectl exec` would get it."""
+        from topolabel.clients import pod_exec
+
+        url = f"{self._settings.host.rstrip('/')}{path(namespaced(namespace, 'pods'), pod.name)}/exec"
+        return pod_exec.run(self._settings, url, self._credentials(), pod, command)
 
     @cached_property
     def _user(self) -> KubeObject:

@@ -1,7 +1,7 @@
 """Slurm's own commands."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from topolabel.base import hostlist
 from topolabel.base.errors import InputError, SourceError
@@ -45,6 +45,14 @@ def show_nodes() -> str:
 def show_all_nodes() -> str:
     """Those of hidden partitions too."""
     return _output("scontrol", "show", "nodes", "--all")
+
+
+def partition_nodes(name: str, run: Callable[[Sequence[str]], str] = lambda command: _output(*command)) -> list[str]:
+    """`run` gives a command's output, for a scontrol that is somewhere else."""
+    shown = run(["scontrol", "show", "partition", name])
+    if not (listed := re.search(r"(?<!\S)Nodes=(\S*)", shown)):
+        raise SourceError(f"`scontrol show partition {name}` lists no Nodes=: {shown.strip()[:100]!r}")
+    return [] if listed[1] in ("", "(null)") else hostlist.expand(listed[1])
 
 
 def has_scontrol() -> bool:

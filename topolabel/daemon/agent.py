@@ -74,7 +74,7 @@ class Agent:
         return tuple(sorted(guid for guid in guids if guid.strip("0")))
 
     def _write(self, node: Node) -> None:
-        present = self.client.get(kubernetes.path(kubernetes.NODES, self.node), metadata=True)
+        present = self.client.get(kubernetes.path(kubernetes.NODES, self.node))
         if not present:
             raise WriteError(f"the cluster has no node {self.node!r}; check --node or NODE_NAME")
         report = AgentReport(pod=self.client.own_pod() or NO_POD, node=node, adapters=self._adapters())

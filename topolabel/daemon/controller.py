@@ -1,5 +1,6 @@
-"""The controller: a pass whenever nodes change, and a full one on a timer so that a missed change heals."""
+"""The controller: a pass whenever something that matters changes, and after each reading of the slow sources."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,22 +17,22 @@ from topolabel.clients.kubernetes import Kubernetes
 from topolabel.daemon import metrics, runtime
 from topolabel.daemon.lease import Lease
 from topolabel.daemon.node_watch import NodeWatch
+from topolabel.daemon.pod_watches import PodWatches
+from topolabel.daemon.source_thread import SourceThread
 from topolabel.generators.labels.desired import LabelPolicy
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeObject, NodePatch
 from topolabel.model.snapshot import Snapshot
-from topolabel.operations.config import Config
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, Stage, reconcile
 from topolabel.operations.sources import Reader
-from topolabel.operations.targets.contract import Plan, Target, Written
-from topolabel.operations.targets.engines import target_of
+from topolabel.operations.targets.contract import Plan, Target
 from topolabel.operations.targets.labels import LabelsTarget, WriteHooks
 from topolabel.writers import events
 
 _LONGEST_PASS = 1800  # seconds
-_TICK = 1
+_TICK = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,13 @@ class Timing:
     interval: float
     debounce: float
     rate: float
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    policy: LabelPolicy
+    others: Sequence[Target]  # kept current after the labels
+    force: bool
 
 
 class _MeteredObserver(LoggingObserver):
@@ -87,61 +95,65 @@ class _WhileLeading:
     lease: Lease
 
     def plan(self, snapshot: Snapshot, cluster: ClusterView, held: ExitStack) -> Plan:
-        return self._guarded(self.target.plan(snapshot, cluster, held))
-
-    def _guarded(self, plan: Plan) -> Plan:
-        rest = plan.rest
-        return replace(
-            plan,
-            write=lambda progress: plan.write(progress) if self.lease.held else Written(),
-            rest=(lambda: self._guarded(rest())) if rest else None,
-        )
+        return self.target.plan(snapshot, cluster, held).only_if(lambda: self.lease.held)
 
 
 class Controller:
-    def __init__(self, reader: Reader, policy: LabelPolicy, timing: Timing, force: bool, config: Config | None) -> None:
+    def __init__(self, reader: Reader, outputs: Outputs, timing: Timing, has_agents: bool) -> None:
         self.reader = reader
-        self.policy = policy
+        self.outputs = outputs
         self.timing = timing
-        self.force = force
-        self.config = config
+        self.has_agents = has_agents
         self.client = Kubernetes()
-        self.changed = threading.Event()
-        self.watch = NodeWatch(self.client, self.changed)
         self.metrics = metrics.Metrics(_LONGEST_PASS, whole_cluster=True)
-        self._next_pass = 0.0
-        self._failed_reads = 0
         self.observer = _MeteredObserver(self.metrics)
+        self.changed = threading.Event()
+        scheme = outputs.policy.scheme
+        prefixes = [*scheme.own_keys, *filter(None, [scheme.domain_source]), *outputs.policy.node_selector]
+        prefixes += reader.label_prefixes(follow_cluster=True)
+        self.nodes = NodeWatch(self.client, self.changed, prefixes, reader.label_prefixes(follow_cluster=False))
+        self.pods = PodWatches(self.client, self.changed, self.metrics.errors.labels("watch").inc)
+        self.sources = SourceThread(
+            reader,
+            lambda: ClusterView(self.client, self.nodes.items()),
+            self.nodes.sources_are_outdated,
+            self.metrics.errors.labels("read").inc,
+        )
+        self._next_pass = math.inf
+        self._failures = 0
 
     def run(self, lease_name: str, lease_duration: float, listen: str) -> NoReturn:
         lease = Lease(self.client, lease_name, lease_duration)
+        targets = self._targets(lease)
         metrics.serve(self.metrics, listen)
         runtime.on_exit.append(lease.release)
         self._in_background("lease", lease.contend, lease_duration / 7)
-        self._in_background("watch", self.watch.follow, 2)
-        leading = False
-        failures = 0
+        self._in_background("watch", self.nodes.follow, 2)
+        threading.Thread(
+            target=self.sources.run, args=(self.timing.interval, self.timing.debounce), daemon=True
+        ).start()
+        leading = working = False
         while True:
+            time.sleep(_TICK)
             self.metrics.beat()
-            self.metrics.ready = self.watch.synced
+            self.metrics.ready = self.nodes.synced
             if leading != lease.held:
-                leading, self._next_pass = not leading, 0
+                leading = not leading
                 self.metrics.lead(leading)
                 log.info("leading" if leading else "no longer leading")
+            if working != (leading and self.nodes.synced):
+                working = not working
+                self.sources.lead(working)
             if not leading:
-                self.watch.transitions.clear()
-            if not (leading and self.watch.synced):
-                time.sleep(_TICK / 5)
-                continue
-            due = time.monotonic() >= self._next_pass
-            if due or (self.changed.is_set() and not failures):
-                time.sleep(0 if due else self.timing.debounce)
-                failures = 0 if runtime.attempt(partial(self._pass, due, lease)) else failures + 1
-                if failures:
-                    self._next_pass = time.monotonic() + runtime.retry_delay(failures, self.timing.interval)
-            else:
-                time.sleep(_TICK / 10)
-            runtime.attempt(self._announce)
+                self.nodes.transitions.clear()
+            if working and self.sources.is_current:
+                self._pass_if_due(targets)
+                runtime.attempt(self._announce)
+
+    def _targets(self, lease: Lease) -> list[Target]:
+        hooks = _WatchedWrites(self.nodes, lease, self.metrics)
+        labels = LabelsTarget(policy=self.outputs.policy, rate=self.timing.rate, hooks=hooks)
+        return [labels, *(_WhileLeading(target=target, lease=lease) for target in self.outputs.others)]
 
     def _in_background(self, stage: str, step: Callable[[], None], interval: float) -> None:
         def counted() -> None:
@@ -158,35 +170,27 @@ class Controller:
             self.metrics.errors.labels(stage).inc()
             raise
 
-    def _pass(self, full: bool, lease: Lease) -> None:
+    def _pass_if_due(self, targets: Sequence[Target]) -> None:
+        """A pass that failed is tried again later, but a change never waits for that."""
+        if not (self.sources.has_news.is_set() or time.monotonic() >= self._next_pass):
+            if not self.changed.is_set():
+                return
+            time.sleep(self.timing.debounce)
         self.changed.clear()
-        afresh, self.watch.nodes_joined = full or self.watch.nodes_joined, False
-        if afresh:
-            self._next_pass = time.monotonic() + self.timing.interval
-        hooks = _WatchedWrites(self.watch, lease, self.metrics)
-        targets: list[Target] = [LabelsTarget(policy=self.policy, rate=self.timing.rate, hooks=hooks)]
-        if self.config and self.config.engine in ("slurm", "slinky"):
-            engine = target_of(self.config, nodes_are_chosen=False, rate=self.timing.rate)
-            targets.append(_WhileLeading(target=engine, lease=lease))
-        options = PassOptions(
-            force=self.force,
-            keep_going=True,
-            afresh=afresh,
-            watched_cluster=lambda: ClusterView(self.client, self.watch.nodes()),
-        )
-        done = reconcile(self.reader, targets, self.observer, options)
-        if done.revisit_at:
-            self._come_back_within((done.revisit_at - now()).total_seconds())
-        if afresh:
-            self._failed_reads = self._failed_reads + 1 if done.failed_sources else 0
-            if self._failed_reads:
-                self._come_back_within(runtime.retry_delay(self._failed_reads, self.timing.interval))
+        self.sources.has_news.clear()
+        self._next_pass = math.inf
+        self._failures = 0 if runtime.attempt(partial(self._pass, targets)) else self._failures + 1
+        if self._failures:
+            self._next_pass = time.monotonic() + runtime.retry_delay(self._failures, self.timing.interval)
 
-    def _come_back_within(self, seconds: float) -> None:
-        self._next_pass = min(self._next_pass, time.monotonic() + seconds)
+    def _pass(self, targets: Sequence[Target]) -> None:
+        cluster = ClusterView(self.client, self.nodes.items(), self.pods, self.has_agents)
+        options = PassOptions(force=self.outputs.force, keep_going=True, afresh=False, cluster=cluster)
+        if revisit_at := reconcile(self.reader, targets, self.observer, options).revisit_at:
+            self._next_pass = time.monotonic() + (revisit_at - now()).total_seconds()
 
     def _announce(self) -> None:
         """A few at a time, so that a storm of events never holds up the labels."""
-        for _ in range(min(50, len(self.watch.transitions))):
+        for _ in range(min(50, len(self.nodes.transitions))):
             with self._counting("write"):
-                events.announce(self.client, *self.watch.transitions.popleft(), now())
+                events.announce(self.client, *self.nodes.transitions.popleft(), now())

@@ -27,6 +27,11 @@ class _CountingGauge(NamedTuple):
 
 _NODES = _CountingGauge(name="topolabel_nodes", help="Nodes by NVLink state.", label="state")
 _PARTITION_NODES = _CountingGauge(name="topolabel_partition_nodes", help="Nodes in each partition.", label="partition")
+_PARTITION_MISSING = _CountingGauge(
+    name="topolabel_partition_missing_nodes",
+    help="Nodes that were in each partition, and are in none.",
+    label="partition",
+)
 _PARTITION_MEMBER = _CountingGauge(
     name="topolabel_partition_member", help="1 for this node's partition.", label="partition"
 )
@@ -77,7 +82,15 @@ class Metrics(Collector):
         partitions = Tally(node.partition for node in snapshot.nodes if node.partition)
         if self._whole_cluster:
             findings = Tally(finding.code for finding in snapshot.findings)
-            self._counts = {_NODES: states, _PARTITION_NODES: partitions, _FINDINGS: findings}
+            missing = Tally(
+                node.last_partition for node in snapshot.nodes if node.last_partition and not node.partition
+            )
+            self._counts = {
+                _NODES: states,
+                _PARTITION_NODES: partitions,
+                _PARTITION_MISSING: missing,
+                _FINDINGS: findings,
+            }
         else:
             self._counts = {_NODES: states, _PARTITION_MEMBER: partitions}
         if good:

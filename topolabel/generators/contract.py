@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from topolabel.generators.labels.desired import LabelPolicy
 from topolabel.model.findings import Finding
 
 
 @dataclass(frozen=True, slots=True)
 class GeneratorRequest:
     options: Mapping[str, str] = field(default_factory=dict)  # the values of its own `OPTIONS`, by name
-    accelerator_source: Sequence[str] = ()
+    policy: LabelPolicy = field(default_factory=LabelPolicy)
+    name: str = "topolabel"  # for the objects that it makes
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,13 @@
 from topolabel.generators import objects
 from topolabel.generators.contract import Generated, GeneratorRequest
 from topolabel.generators.levels import Levels
-from topolabel.generators.objects import managed_object
+from topolabel.generators.objects import ObjectKind, own_labels
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.snapshot import Snapshot
 
 OPTIONS = (objects.NAME_OPTION,)
+_TOPOLOGY = ObjectKind(api_version="kai.scheduler/v1alpha1", kind="Topology", plural="topologies", is_immutable=True)
+KINDS = (_TOPOLOGY,)
 
 
 def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
@@ -15,4 +17,4 @@ def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
 
 
 def build(levels: Levels, name: str) -> list[KubeObject]:
-    return [managed_object("kai.scheduler/v1alpha1", "Topology", name, {"levels": levels.widest_first()})]
+    return [_TOPOLOGY.of(name, own_labels(name), {"levels": levels.widest_first()})]

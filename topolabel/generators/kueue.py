@@ -3,11 +3,14 @@
 from topolabel.generators import objects
 from topolabel.generators.contract import Generated, GeneratorRequest
 from topolabel.generators.levels import Levels
-from topolabel.generators.objects import managed_object
+from topolabel.generators.objects import ObjectKind, own_labels
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.snapshot import Snapshot
 
 OPTIONS = (objects.NAME_OPTION,)
+_TOPOLOGY = ObjectKind(api_version="kueue.x-k8s.io/v1beta2", kind="Topology", plural="topologies")
+_FLAVOR = ObjectKind(api_version="kueue.x-k8s.io/v1beta2", kind="ResourceFlavor", plural="resourceflavors")
+KINDS = (_TOPOLOGY, _FLAVOR)
 
 
 def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
@@ -15,8 +18,7 @@ def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
 
 
 def build(levels: Levels, name: str) -> list[KubeObject]:
-    api = "kueue.x-k8s.io/v1beta2"
     return [
-        managed_object(api, "Topology", name, {"levels": levels.widest_first()}),
-        managed_object(api, "ResourceFlavor", name, {"topologyName": name, "nodeLabels": levels.node_labels}),
+        _TOPOLOGY.of(name, own_labels(name), {"levels": levels.widest_first()}),
+        _FLAVOR.of(name, own_labels(name), {"topologyName": name, "nodeLabels": levels.node_labels}),
     ]

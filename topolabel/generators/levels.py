@@ -1,24 +1,28 @@
-"""The label levels that Kueue, KAI and Volcano can use: they must nest, and exist on every node."""
+"""The label levels that Kueue, KAI and Volcano can use. They must nest, and exist on all but a few nodes."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from topolabel.base.errors import InputError
+from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
+from topolabel.generators.labels.key_scheme import KeyScheme
 from topolabel.model import finding_codes as codes
 from topolabel.model import label_keys as keys
 from topolabel.model.findings import Finding, warning
-from topolabel.model.nodes import Node, State
-from topolabel.model.snapshot import Snapshot
-from topolabel.topology import accelerator
+from topolabel.model.kube_node import KubeNode
+from topolabel.model.nodes import UNDECIDED_STATES, State
+from topolabel.topology.slurm.model import FEW_TRAYS
 
 _MAX_LEVELS = 15  # Kueue takes 16, and the host name is one of them
 
 
 class Level(NamedTuple):
     key: str  # of the label
-    values: dict[str, str]  # by node
+    name: str  # for people
+    values: dict[str, str]  # by node; a few may have none
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,51 +36,76 @@ class Levels:
         return [{"nodeLabel": key} for key in reversed(nearest_first)]
 
 
-def of(snapshot: Snapshot, sources: Sequence[str]) -> Levels:
+def of(labelled: Sequence[KubeNode], scheme: KeyScheme) -> Levels:
     """If any node has an accelerator, only such nodes count. Otherwise one waiting tray would cost all that level."""
-    chosen = accelerator.choose(snapshot.nodes, sources)
-    levels = []
-    if chosen:
-        nodes = [node for node in snapshot.nodes if node.name in chosen]
-        levels.append(Level(key=keys.ACCELERATOR, values={name: group.value for name, group in chosen.items()}))
-    else:
-        nodes = [node for node in snapshot.nodes if node.switches]
+    accelerator_key = scheme.accelerator_keys[0]
+    if any(scheme.domain_source in node.labels for node in labelled):
+        accelerator_key = scheme.domain_source or accelerator_key
+    accelerators = _values(labelled, accelerator_key)
+    levels = [Level(key=accelerator_key, name="nvlink", values=accelerators)] if accelerators else []
+    lowest_key = accelerator_key if accelerators else scheme.tier_keys(0)[0]
+    nodes = [node for node in labelled if lowest_key in node.labels]
     if not nodes:
         raise InputError("no node has a partition or a switch, so there is no level above the host name")
-    findings = list(accelerator.caveats(snapshot.nodes, chosen))
-    if left_out := {node.name for node in snapshot.nodes} - {node.name for node in nodes}:
-        missing_key = keys.ACCELERATOR if chosen else keys.tier_key(0)
-        message = f"{brief(left_out)}: outside this topology, since they have no {missing_key} label."
-        findings.append(warning(codes.OUTSIDE_TOPOLOGY, message, left_out))
-    for tier in range(max(len(node.switches) for node in nodes)):
-        key = keys.tier_key(tier)
-        values = {node.name: node.switches[tier] for node in nodes if tier < len(node.switches)}
-        if lacking := [node.name for node in nodes if node.name not in values]:
+    findings = []
+    if left_out := [node.name for node in labelled if lowest_key not in node.labels]:
+        findings.append(_outside(left_out, lowest_key))
+    scanned = _values(nodes, scheme.tier_keys(0)[0]).keys()
+    outside: set[str] = set()
+    for tier in range(_MAX_LEVELS):
+        key = next(iter(scheme.tier_keys(tier)), "")
+        if not (values := _values(nodes, key)):
+            break
+        level = Level(key=key, name=keys.tier_key(tier).rpartition("/")[2], values=values)
+        lacking = [node.name for node in nodes if node.name not in values]
+        strays = _strays(levels[-1].values, values) if levels else []
+        if 2 * len(lacking) > len(nodes) or _are_many(scanned - values.keys(), len(scanned)):
             message = f"The level {key} is dropped, because {brief(lacking)} lack it. --nodes can leave them out."
             findings.append(warning(codes.LEVEL_DROPPED, message, lacking))
-        elif levels and (cut := _cut_by(levels[-1].values, values)):
-            message = (
-                f"The level {key} is dropped, because it would cut the {levels[-1].key} group of {brief(cut)} in two."
-            )
-            findings.append(warning(codes.LEVEL_DROPPED, message, cut))
+        elif _are_many(strays, len(values)):
+            message = f"The level {key} is dropped: it would cut {brief(strays)} from their {levels[-1].key} group."
+            findings.append(warning(codes.LEVEL_DROPPED, message, strays))
         else:
-            levels.append(Level(key=key, values=values))
-    scopes = {group.scope for group in chosen.values()}
-    return Levels(levels=levels, node_labels=_common_labels(nodes, scopes), findings=findings)
+            if strays:
+                message = f"{brief(strays)}: under another {key} than the rest of their {levels[-1].key} group."
+                findings.append(warning(codes.APART_FROM_GROUP, f"{message} {codes.APART_FROM_GROUP.remedy}", strays))
+            if newly_outside := set(lacking) - outside:
+                findings.append(_outside(newly_outside, key))
+            outside |= newly_outside
+            levels.append(level)
+    return Levels(levels=levels, node_labels=_common_labels(nodes), findings=findings)
 
 
-def _common_labels(nodes: Sequence[Node], scopes: set[str]) -> dict[str, str]:
-    if len(scopes) == 1:
-        (scope,) = scopes
+def parents(nearer: Mapping[str, str], wider: Mapping[str, str]) -> dict[str, str]:
+    """Each nearer group's wider one: that of most of its nodes."""
+    members = grouped(sorted(nearer.keys() & wider.keys()), nearer.__getitem__)
+    return {group: Counter(wider[node] for node in nodes).most_common(1)[0][0] for group, nodes in members.items()}
+
+
+def _values(nodes: Sequence[KubeNode], key: str) -> dict[str, str]:
+    return {node.name: node.labels[key] for node in nodes if node.labels.get(key)}
+
+
+def _outside(names: Collection[str], key: str) -> Finding:
+    return warning(
+        codes.OUTSIDE_TOPOLOGY, f"{brief(names)}: outside this topology, since they have no {key} label.", names
+    )
+
+
+def _are_many(odd: Collection[str], total: int) -> bool:
+    return bool(odd) and (2 * len(odd) >= total or len(odd) > max(FEW_TRAYS, total // 10))
+
+
+def _strays(nearer: Mapping[str, str], wider: Mapping[str, str]) -> list[str]:
+    parent = parents(nearer, wider)
+    return [node for node, group in nearer.items() if node in wider and wider[node] != parent[group]]
+
+
+def _common_labels(nodes: Sequence[KubeNode]) -> dict[str, str]:
+    """A node that is silent for a while does not change them."""
+    scopes = {node.labels.get(keys.SCOPE) for node in nodes}
+    if len(scopes) == 1 and (scope := scopes.pop()):
         return {keys.SCOPE: scope}
-    if all(node.state is State.NO_NVLINK for node in nodes):
+    if {node.labels.get(keys.STATE) for node in nodes} - UNDECIDED_STATES == {State.NO_NVLINK}:
         return {keys.STATE: State.NO_NVLINK.value}
     return {"kubernetes.io/os": "linux"}
-
-
-def _cut_by(nearer: dict[str, str], wider: dict[str, str]) -> list[str]:
-    """The nodes whose nearer group spans several wider ones."""
-    above: dict[str, set[str]] = {}
-    for node, group in nearer.items():
-        above.setdefault(group, set()).add(wider[node])
-    return [node for node, group in nearer.items() if len(above[group]) > 1]

@@ -1,18 +1,23 @@
 """Volcano's HyperNodes."""
 
 import re
+from itertools import zip_longest
 
 from topolabel.base.digest import digest
+from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import natural_key
 from topolabel.generators import objects
 from topolabel.generators.contract import Generated, GeneratorRequest
-from topolabel.generators.levels import Levels
-from topolabel.generators.objects import managed_object
-from topolabel.model import label_keys as keys
+from topolabel.generators.levels import Levels, parents
+from topolabel.generators.objects import ObjectKind, own_labels
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.snapshot import Snapshot
 
 OPTIONS = (objects.NAME_OPTION,)
+_HYPERNODE = ObjectKind(
+    api_version="topology.volcano.sh/v1alpha1", kind="HyperNode", plural="hypernodes", is_one_of_many=True
+)
+KINDS = (_HYPERNODE,)
 
 
 def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
@@ -20,24 +25,20 @@ def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:
 
 
 def build(levels: Levels, name: str) -> list[KubeObject]:
+    """A group goes under the switch that most of its nodes are under, so an odd node stays with its partition."""
     hypernodes = []
-    # Each node's entry in the tier being built: the node itself at first, then its HyperNode one tier down.
-    member_of = {node: node.lower() for node in levels.levels[0].values}
-    for tier, level in enumerate(levels.levels, 1):
-        tier_name = "nvlink" if level.key == keys.ACCELERATOR else level.key.rpartition("/")[2]
-        names = {value: _dns_name(f"{name}-{tier_name}-{value}") for value in set(level.values.values())}
-        members: dict[str, set[str]] = {}
-        for node, value in level.values.items():
-            members.setdefault(names[value], set()).add(member_of[node])
+    # What goes into the tier being built, and its group there: the nodes at first, then the HyperNodes one tier down.
+    group_of = {_dns_name(node.lower()): value for node, value in levels.levels[0].values.items()}
+    for tier, (level, wider) in enumerate(zip_longest(levels.levels, levels.levels[1:]), 1):
+        members = grouped(sorted(group_of), group_of.__getitem__)
+        names = {value: _dns_name(f"{name}-{level.name}-{value}") for value in members}
         kind = "Node" if tier == 1 else "HyperNode"
-        for group in sorted(members, key=natural_key):
-            listed = [
-                {"type": kind, "selector": {"exactMatch": {"name": _dns_name(member)}}}
-                for member in sorted(members[group])
-            ]
-            spec = {"tier": tier, "tierName": tier_name, "members": listed}
-            hypernodes.append(managed_object("topology.volcano.sh/v1alpha1", "HyperNode", group, spec))
-        member_of = {node: names[value] for node, value in level.values.items()}
+        for value in sorted(members, key=lambda value: natural_key(names[value])):
+            listed = [{"type": kind, "selector": {"exactMatch": {"name": member}}} for member in members[value]]
+            spec = {"tier": tier, "tierName": level.name, "members": listed}
+            hypernodes.append(_HYPERNODE.of(names[value], own_labels(name), spec))
+        above = parents(level.values, wider.values) if wider else {}
+        group_of = {names[value]: above[value] for value in members if value in above}
     return hypernodes
 
 

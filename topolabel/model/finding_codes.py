@@ -274,6 +274,22 @@ WAITING_FOR_CLIQUE = _declare(
     remedy="Check Fabric Manager there.",
     causes=(NODE_UNKNOWN,),
 )
+AGENT_NOT_READY = _declare(
+    "agent-not-ready",
+    meaning="A node's agent is not Ready, so its last reading does not count.",
+    remedy="See that pod's log.",
+)
+AGENTS_UNCHECKED = _declare(
+    "agents-unchecked",
+    meaning="The agents' pods may not be listed, so a dead agent's reading would still count.",
+    remedy="Allow `list` and `watch` on pods in the agents' namespace.",
+)
+PARTITION_REDRAWN = _declare(
+    "partition-redrawn",
+    meaning="Other nodes left a node's partition while its agent was not Ready, so its partition labels were removed.",
+    remedy="Mend the agent. The labels return with its first reading.",
+    causes=(NODE_UNKNOWN,),
+)
 NOT_IN_CLUSTER = _declare(
     "not-in-cluster",
     meaning="The sources name a node that the Kubernetes cluster lacks.",
@@ -281,15 +297,35 @@ NOT_IN_CLUSTER = _declare(
 )
 OUTSIDE_TOPOLOGY = _declare(
     "outside-topology",
-    meaning="Nodes lack the lowest level's label, so the scheduler's topology leaves them out.",
+    meaning="Nodes lack a level's label, so the scheduler's topology leaves them out.",
     remedy="Mend the cause, or leave them out with `--nodes`.",
     causes=_UNFIT_TRAY,
 )
 LEVEL_DROPPED = _declare(
     "level-dropped",
-    meaning="A level is missing on some nodes, or does not nest, so it is not used.",
+    meaning="A level is missing on many nodes, or does not nest, so it is not used.",
     remedy="Leave those nodes out with `--nodes`.",
     causes=(NO_SWITCH,),
+)
+APART_FROM_GROUP = _declare(
+    "apart-from-group",
+    meaning="A few nodes are under another switch than the rest of their group. Kueue and KAI keep them apart from it.",
+    remedy="Check their cables with `topolabel links`.",
+)
+OBJECT_NOT_OURS = _declare(
+    "object-not-ours",
+    meaning="Someone else made an object of the name that topolabel would give its own, so it is left alone.",
+    remedy="Delete it, or choose another `name`.",
+)
+NO_MEMBERS = _declare(
+    "no-members",
+    meaning="A topology's `partition` or `podSelector` has no nodes, so the topology is flat.",
+    remedy="Nothing, if that is intended. Otherwise check the name or the selector.",
+)
+WORKER_PASSED_OVER = _declare(
+    "worker-passed-over",
+    meaning="A Slinky worker runs on a node that the parameters or the sources leave out.",
+    remedy="Check `nodeSelector`, `acceleratorDomainSourceLabel` and the sources.",
 )
 NO_WORKER_POD = _declare(
     "no-worker-pod",

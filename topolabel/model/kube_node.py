@@ -5,9 +5,14 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from topolabel.model.label_keys import GPU_CLIQUE, GPU_CLIQUE_WRITTEN, PREFIX
+from topolabel.model.label_keys import GPU_CLIQUE, GPU_CLIQUE_WRITTEN, GPU_OPERATOR_PREFIXES, GPU_PRODUCT, PREFIX
 
 _KEPT_ANNOTATIONS = (PREFIX, "topology.slinky.slurm.net/")
+
+
+def ready_condition(status: Mapping[str, Any]) -> str | None:
+    """Of a node or a pod: True, False or Unknown, as text."""
+    return next((str(each["status"]) for each in status.get("conditions") or () if each["type"] == "Ready"), None)
 
 
 class KubeNode(NamedTuple):
@@ -17,6 +22,7 @@ class KubeNode(NamedTuple):
     uid: str = ""
     provider_id: str | None = None
     address: str | None = None
+    is_ready: bool = True  # also where Kubernetes has not said
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> "KubeNode":
@@ -24,7 +30,8 @@ class KubeNode(NamedTuple):
         metadata = item["metadata"]
         labels = {sys.intern(key): sys.intern(value) for key, value in (metadata.get("labels") or {}).items()}
         annotations = (metadata.get("annotations") or {}).items()
-        addresses = (item.get("status") or {}).get("addresses") or ()
+        status = item.get("status") or {}
+        addresses = status.get("addresses") or ()
         return cls(
             name=sys.intern(metadata["name"]),
             labels=labels,
@@ -34,7 +41,11 @@ class KubeNode(NamedTuple):
             uid=metadata.get("uid", ""),
             provider_id=(item.get("spec") or {}).get("providerID"),
             address=next((entry["address"] for entry in addresses if entry["type"] == "InternalIP"), None),
+            is_ready=(ready_condition(status) or "True").lower() == "true",
         )
+
+    def has_labels(self, selector: Mapping[str, str]) -> bool:
+        return selector.items() <= self.labels.items()
 
     @property
     def instance_id(self) -> str | None:
@@ -44,7 +55,7 @@ class KubeNode(NamedTuple):
 
     @property
     def has_gpu_operator(self) -> bool:
-        return any(key.startswith(("nvidia.com/gpu.deploy.", "nvidia.com/gpu.product")) for key in self.labels)
+        return GPU_PRODUCT in self.labels or any(key.startswith(GPU_OPERATOR_PREFIXES) for key in self.labels)
 
     @property
     def gpu_clique_is_ours(self) -> bool:

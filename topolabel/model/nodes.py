@@ -21,6 +21,10 @@ BROKEN_STATES = frozenset({State.FAILED, State.SPLIT, State.OUT_FOR_REPAIR})
 # Nothing has been said against the node, so nothing is taken from it.
 UNDECIDED_STATES = frozenset({State.PENDING, State.UNKNOWN})
 
+# Reasons for `unknown` that change what is done with the node.
+NOT_READY = "Kubernetes says that it is not Ready"
+SILENT_AGENT = "its agent is not Ready"
+
 
 _RACK_SCALE = re.compile(r"(?<![A-Z0-9])(?P<chip>(?:GB|VR)[0-9]{3})(?![0-9])(?!.NVL[24]\b)", re.IGNORECASE)
 

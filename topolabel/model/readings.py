@@ -52,6 +52,8 @@ class Reading:
     from_scheduler: bool = False  # its spelling of a node's name is the one to write
     is_configuration: bool = False  # what the scheduler was told, which yields to what it says now
     chosen: frozenset[str] | None = None  # where the source was narrowed, the only nodes that the snapshot has
+    is_incidental: bool = False  # it names a few odd nodes, which says nothing of which others there are
+    awaits_cliques: bool = False  # the GPU Operator or the agent will report one on each rack-scale node
     taken_at: datetime | None = None  # only for a stored snapshot
 
 

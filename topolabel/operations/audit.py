@@ -26,7 +26,8 @@ def labels(snapshot: Snapshot, cluster: ClusterView, policy: LabelPolicy, now: d
     nodes = cluster.nodes()
     from_sources, _ = label_planning.in_cluster(snapshot, nodes)
     known = {node.name for node in from_sources} & nodes.keys()
-    return audit_labels.audit(nodes, known, label_planning.plan(snapshot, nodes, policy, now).changes)
+    changes = label_planning.plan(snapshot, nodes, policy, now).changes
+    return audit_labels.audit(nodes, known, changes, policy.scheme.as_usual)
 
 
 def slurm(audit: SlurmAudit, path: str | None, live: bool) -> Iterator[Finding]:

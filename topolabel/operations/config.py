@@ -1,20 +1,23 @@
 """The config file and `--engine-param`. Topograph's keys mean the same here."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field, ValidationError, create_model
+from pydantic import Field, ValidationError, create_model, field_validator
 
 from topolabel.base import document, yaml_text
 from topolabel.base.errors import InputError
-from topolabel.base.settings import CommaList, Delay, Duration, Settings, TextList
+from topolabel.base.settings import CommaList, Delay, Duration, Pairs, Settings, TextList
 from topolabel.collectors.contract import CollectorParams
 from topolabel.collectors.registry import collectors
 from topolabel.generators.labels.params import LabelParams
-from topolabel.generators.slinky_params import SlinkyParams
+from topolabel.generators.object_params import ObjectParams
+from topolabel.generators.registry import ENGINES
+from topolabel.generators.slinky.params import SlinkyParams
 
 
-class EngineParams(SlinkyParams, LabelParams):
+class EngineParams(SlinkyParams, LabelParams, ObjectParams):
     """Each output owns its keys. They stand side by side, as Topograph has them."""
 
 
@@ -26,6 +29,7 @@ class Http(Settings):
 class Tls(Settings):
     cert: str | None = None
     key: str | None = None
+    ca_cert: str | None = Field(default=None, alias="ca_cert")  # Topograph demands it, though only clients need it
 
 
 class ServerSettings(Settings):
@@ -52,7 +56,7 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     provider: CommaList = ()
     provider_params: dict[str, Any] = Field(default_factory=dict)
     credentials_path: str | None = None
-    engine: Literal["k8s", "slurm", "slinky"] | None = None
+    engine: CommaList = ()
     engine_params: EngineParams = Field(default_factory=EngineParams)
     nodes: TextList = ()
     repair_clique: TextList = ()
@@ -66,9 +70,29 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     history_keep: TextList = ()
     request_aggregation_delay: Delay | None = None
     page_size: int | None = Field(default=None, ge=1)
+    env: Pairs = Field(default_factory=dict, repr=False)
     http: Http = Field(default_factory=Http)
     ssl: Tls = Field(default_factory=Tls)
     server: ServerSettings = Field(default_factory=ServerSettings)
+
+    @field_validator("engine")
+    @classmethod
+    def _known_engines(cls, engines: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(engines) <= set(ENGINES):
+            raise ValueError(f"give one or more of {', '.join(ENGINES)}")
+        return engines
+
+    @field_validator("env")
+    @classmethod
+    def _legal_variables(cls, env: dict[str, str]) -> dict[str, str]:
+        if any(not name or "=" in name or "\0" in name + value for name, value in env.items()):
+            raise ValueError("a name is empty, or holds a character that the environment cannot")
+        return env
+
+    def export_env(self) -> None:
+        """As in Topograph, PATH is added to the end of the one there is."""
+        for name, value in self.env.items():
+            os.environ[name] = f"{os.environ[name]}:{value}" if name == "PATH" and name in os.environ else value
 
     def collector_params(self) -> dict[str, CollectorParams]:
         return {name: getattr(self, name) for name in _COLLECTOR_SECTIONS}

@@ -7,6 +7,7 @@ from topolabel.generators.labels import desired
 from topolabel.generators.labels.desired import LabelPolicy
 from topolabel.model import label_keys as keys
 from topolabel.model.kube_node import KubeNode, NodePatch
+from topolabel.model.nodes import State
 from topolabel.model.readings import Aspect
 from topolabel.model.snapshot import Snapshot
 from topolabel.store import agent_report
@@ -23,5 +24,9 @@ def plan_own_node(
         if changes := labels.plan(snapshot, {present.name: present}, policy, now).changes:
             (change,) = changes
             wanted = desired.DesiredKeys(labels=dict(change.labels), annotations=dict(change.annotations))
-    wanted.annotations |= {keys.AGENT: report.pod if policy else None, keys.REPORT: agent_report.dumps(report)}
+        if not present.is_ready:  # as the controller has it, so that the two do not take turns
+            wanted.labels[keys.STATE] = State.UNKNOWN.value
+            wanted.annotations.pop(keys.SILENT_SINCE, None)
+    mark = report.pod if policy and present.is_ready else None
+    wanted.annotations |= {keys.AGENT: mark, keys.REPORT: agent_report.dumps(report)}
     return labels.smallest_patch(present, wanted)

@@ -1,6 +1,6 @@
 """The one pass behind the CLI, the controller and the service: read, merge, record, plan, guard, write."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -50,10 +50,8 @@ class PassOptions:
     strict: bool = False  # write nothing if there is a warning
     dry_run: bool = False
     keep_going: bool = False  # withhold only the changes that a guard objects to
-    afresh: bool = True  # if not, files, scans and cloud listings that the reader has read before are used again
+    afresh: bool = True  # if not, the files, scans and cloud listings are those of the reader's last `refresh`
     cluster: ClusterView | None = None
-    # For the controller: the nodes as its watch has them. A scan may take minutes, so they are taken again after it.
-    watched_cluster: Callable[[], ClusterView] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,18 +73,21 @@ class Reconciled:
 
 
 def reconcile(reader: Reader, targets: Sequence[Target], observer: Observer, options: PassOptions) -> Reconciled:
-    """Targets are written in order. The first that fails raises, and those after it are left as they are."""
-    with _stage("read", observer):
-        readings, cluster = _read(reader, observer, options)
+    """Targets are written in order. One that fails does not stop the others; the pass raises when all were tried."""
+    cluster = options.cluster or ClusterView()
+    with _stage("read", observer), observer.progress() as progress:
+        if options.afresh:
+            reader.refresh(cluster, progress)
+        readings = reader.read(cluster, progress)
         snapshot = merge(readings, reader.sources.merging, now())
     if failed_sources := [failure.error for failure in reader.failures]:
         observer.failed("read")
     if not options.dry_run:
         _record(reader, snapshot, observer, options)
     with ExitStack() as held:
-        plans, planning_error = _plan(targets, snapshot, cluster, held, options)
+        plans, planning_errors = _plan(targets, snapshot, cluster, held, options)
         withheld = [change for plan in plans for change in plan.withheld]
-        planned = (finding for plan in plans for finding in plan.findings)
+        planned = dict.fromkeys(finding for plan in plans for finding in plan.findings)
         findings = [*snapshot.findings, *Racks.of(snapshot).findings_in_words(planned)]
         findings += [failure.finding() for failure in reader.failures]
         findings += [
@@ -95,14 +96,18 @@ def reconcile(reader: Reader, targets: Sequence[Target], observer: Observer, opt
         observer.found(snapshot, findings)
         if withheld:
             observer.failed("guard")
-        if options.strict and not planning_error and (warnings := sum(each.severity == "warning" for each in findings)):
+        if (
+            options.strict
+            and not planning_errors
+            and (warnings := sum(each.severity == "warning" for each in findings))
+        ):
             raise StrictError(warnings)
-        written = [outcome for plan in plans if (outcome := carry_out(plan, observer, options))]
-    if planning_error:
+        written, errors = _carry_out_each(plans, observer, options)
+    for error in planning_errors:
         observer.failed("write")
-        raise (
-            SourceError(f"{failed_sources[0]}; and without it, {planning_error}") if failed_sources else planning_error
-        )
+        errors.append(SourceError(f"{failed_sources[0]}; and without it, {error}") if failed_sources else error)
+    if errors:
+        raise errors[0] if len(errors) == 1 else WriteError(". Also: ".join(map(str, errors)))
     revisit_at = min((plan.revisit_at for plan in plans if plan.revisit_at), default=None)
     return Reconciled(
         readings=readings,
@@ -124,21 +129,11 @@ def _stage(stage: Stage, observer: Observer) -> Iterator[None]:
         raise
 
 
-def _read(reader: Reader, observer: Observer, options: PassOptions) -> tuple[list[Reading], ClusterView]:
-    cluster = options.watched_cluster() if options.watched_cluster else options.cluster or ClusterView()
-    with observer.progress() as progress:
-        readings = reader.read(cluster, progress, options.afresh)
-    if options.watched_cluster:
-        cluster = options.watched_cluster()
-        readings += reader.read_reporting_agents(cluster)
-    return readings, cluster
-
-
 def _record(reader: Reader, snapshot: Snapshot, observer: Observer, options: PassOptions) -> None:
     try:
         if reader.history:
             reader.history.record(snapshot, keeps_absent=reader.sources.merging.nodes is None and not options.force)
-        if reader.stand_ins and options.afresh:
+        if reader.stand_ins:
             reader.stand_ins.save()
     except WriteError as error:
         observer.history_failed(error)
@@ -146,18 +141,35 @@ def _record(reader: Reader, snapshot: Snapshot, observer: Observer, options: Pas
 
 def _plan(
     targets: Sequence[Target], snapshot: Snapshot, cluster: ClusterView, held: ExitStack, options: PassOptions
-) -> tuple[list[Plan], TopolabelError | None]:
-    """A target that cannot be planned costs neither the findings nor the targets before it."""
-    plans = []
+) -> tuple[list[Plan], list[TopolabelError]]:
+    """Each target sees the nodes as those before it will leave them."""
+    plans: list[Plan] = []
+    errors = []
     for target in targets:
+        if plans and plans[-1].patches:
+            cluster = cluster.after(plans[-1].patches)
         try:
             plan = target.plan(snapshot, cluster, held)
             if plan.objection and plan.rest and options.keep_going and not options.force:
                 plan = plan.rest()
             plans.append(plan)
         except TopolabelError as error:
-            return plans, error
-    return plans, None
+            errors.append(error)
+    return plans, errors
+
+
+def _carry_out_each(
+    plans: Sequence[Plan], observer: Observer, options: PassOptions
+) -> tuple[list[Written], list[TopolabelError]]:
+    written = []
+    errors = []
+    for plan in plans:
+        try:
+            if outcome := carry_out(plan, observer, options):
+                written.append(outcome)
+        except TopolabelError as error:
+            errors.append(error)
+    return written, errors
 
 
 def carry_out(plan: Plan, observer: Observer, options: PassOptions) -> Written | None:

@@ -12,8 +12,8 @@ from topolabel.base.digest import digest
 from topolabel.base.errors import InputError
 from topolabel.base.grouping import grouped
 from topolabel.base.progress import Progress, no_progress
-from topolabel.clients.cluster_view import ClusterView
-from topolabel.model.label_keys import AGENT
+from topolabel.clients.cluster_view import CliqueSources, ClusterView
+from topolabel.model.label_keys import AGENT, REPORT, STATE
 from topolabel.model.readings import Reading
 from topolabel.providers import live, saved
 from topolabel.providers.maps import guid_map
@@ -43,46 +43,73 @@ class Sources:
         return bool(self.files or self.providers)
 
 
+@dataclass(frozen=True, slots=True)
+class _SlowReadings:
+    files: Sequence[Reading] = ()
+    others: Sequence[Reading] = ()
+    clique_sources: CliqueSources | None = None
+
+
 class Reader:
     """Reads the same sources again and again, as the controller does."""
 
-    def __init__(self, sources: Sources, stand_ins: "StandIns | None" = None) -> None:
-        """With `stand_ins`, a source that fails does not stop the others."""
+    def __init__(self, sources: Sources, stand_ins: "StandIns | None" = None, hears_agents: bool = False) -> None:
+        """With `stand_ins`, a source that fails does not stop the others.
+
+        With `hears_agents`, the report-only agents are read whatever the sources are, since they rely on this reader.
+        """
         if not sources:
             raise InputError("no source: give --from FILE or --provider NAME (or try `topolabel demo`)")
         self.sources = sources
         self.stand_ins = stand_ins
+        self.hears_agents = hears_agents
         self.history = history_of(sources)
         self.providers = live.bind(sources.providers, sources.params)
-        self._from_files: list[Reading] | None = None
-        self._from_providers: dict[str, list[Reading]] = {}
-        self._uses_cluster = False
+        self._slow = _SlowReadings()
 
-    def read(self, cluster: ClusterView, progress: Progress = no_progress, afresh: bool = True) -> list[Reading]:
-        """Unless `afresh`, files, scans and cloud listings that were read before are used again."""
-        from_files = self._read_files() if afresh or self._from_files is None else self._from_files
-        from_providers = {} if afresh else dict(self._from_providers)
+    def refresh(self, cluster: ClusterView, progress: Progress = no_progress) -> None:
+        """Reads the files, the scans and the clouds. That can take minutes, so another thread may `read` meanwhile."""
+        files = self._read_files()
+        others = self._read_providers(cluster, progress, files, follow_cluster=False)
+        self._slow = _SlowReadings(files=files, others=others, clique_sources=cluster.clique_sources)
+
+    def read(self, cluster: ClusterView, progress: Progress = no_progress) -> list[Reading]:
+        """What the last `refresh` gave, and what the cluster says now."""
+        slow = self._slow
+        cluster.saved_nodes = [node for file in slow.files for node in file.kube_nodes]
+        if slow.clique_sources:
+            cluster.as_source(slow.clique_sources)
+        readings = [*slow.files, *slow.others]
+        readings += self._read_providers(cluster, progress, slow.files, follow_cluster=True)
+        if cluster.clique_sources or self.hears_agents:
+            read = partial(self._read_cluster, cluster)
+            readings += self.stand_ins.read("the cluster's nodes", read) if self.stand_ins else read()
+        return readings + self._in_place_of_the_lost(readings, cluster)
+
+    def _read_providers(
+        self, cluster: ClusterView, progress: Progress, files: Sequence[Reading], follow_cluster: bool
+    ) -> list[Reading]:
         request = ProviderRequest(
             nodes=self.sources.merging.nodes,
             progress=progress,
             cluster=cluster,
             credentials_path=self.sources.credentials_path,
             page_size=self.sources.page_size,
-            known=from_files,
+            known=files,
             credentials=self.sources.credentials,
         )
-        for provider in self.providers:
-            if provider.follows_cluster or provider.name not in from_providers:
-                from_providers[provider.name] = self._read_provider(provider, request)
-        self._from_files, self._from_providers = from_files, from_providers
-        self._uses_cluster |= cluster.is_a_source
-        readings = [*from_files, *(reading for own in from_providers.values() for reading in own)]
-        readings += self._in_place_of_the_lost(readings)
-        if self._uses_cluster:
-            from topolabel.providers.schedulers import kubernetes_nodes  # pydantic is slow to import
+        providers = [provider for provider in self.providers if provider.follows_cluster == follow_cluster]
+        return [reading for provider in providers for reading in self._read_provider(provider, request)]
 
-            readings += kubernetes_nodes.read_live(cluster)
-        return readings
+    def _read_cluster(self, cluster: ClusterView) -> list[Reading]:
+        from topolabel.providers.schedulers import agents_on_nodes, kubernetes_nodes  # pydantic is slow to import
+
+        if cluster.clique_sources:
+            return kubernetes_nodes.read_live(cluster, cluster.clique_sources)
+        ours = [node for node in cluster.nodes().values() if STATE in node.labels or REPORT in node.annotations]
+        agents, silent = agents_on_nodes.read_live(cluster, ours)
+        reporting = [node for node in agents.nodes if AGENT not in cluster.nodes()[node.name].annotations]
+        return [replace(agents, nodes=reporting), silent]
 
     def _read_files(self) -> list[Reading]:
         guid_maps = [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
@@ -103,28 +130,28 @@ class Reader:
             return provider.read(replace(request, read_part=lambda part, read: stand_ins.read(f"{key} {part}", read)))
         return stand_ins.read(key, partial(provider.read, request))
 
+    def label_prefixes(self, follow_cluster: bool) -> list[str]:
+        """How the node labels start that those providers read."""
+        providers = [provider for provider in self.providers if provider.follows_cluster == follow_cluster]
+        return [prefix for provider in providers for prefix in provider.label_prefixes()]
+
     @property
     def failures(self) -> Sequence["SourceFailure"]:
         return self.stand_ins.failures if self.stand_ins else ()
 
-    def _in_place_of_the_lost(self, readings: Sequence[Reading]) -> list[Reading]:
-        """For a source with no last good reading of its own, the history speaks, with less trust than any other."""
+    def _in_place_of_the_lost(self, readings: Sequence[Reading], cluster: ClusterView) -> list[Reading]:
+        """For a source with no last good reading, the history or the labels speak, with less trust than any other."""
         if not (lost := [failure.error for failure in self.failures if not failure.stand_in]):
             return []
         if self.history and (latest := self.history.latest(now())):
             return saved.read_all([str(latest.file)])
         if not any(reading.nodes or reading.fabric for reading in readings):
             raise lost[0]
+        if cluster.clique_sources or self.hears_agents:
+            from topolabel.providers.schedulers import kubernetes_nodes  # pydantic is slow to import
+
+            return [kubernetes_nodes.as_last_labelled(cluster.nodes().values())]
         return []
-
-    def read_reporting_agents(self, cluster: ClusterView) -> list[Reading]:
-        """Report-only agents rely on the controller, whatever its sources are."""
-        if self._uses_cluster:
-            return []  # `read` has them already
-        from topolabel.providers.schedulers import kubernetes_nodes  # pydantic is slow to import
-
-        reporting = [node for node in cluster.nodes().values() if AGENT not in node.annotations]
-        return [kubernetes_nodes.from_agents(reporting, cluster.pod_exists)]
 
 
 def history_of(sources: Sources) -> "History | None":
@@ -135,7 +162,7 @@ def history_of(sources: Sources) -> "History | None":
     return History(folder=Path(sources.history), keep=sources.history_keep)
 
 
-def reader_that_keeps_going(sources: Sources) -> Reader:
+def reader_that_keeps_going(sources: Sources, hears_agents: bool = False) -> Reader:
     from topolabel.operations.stand_ins import StandIns  # pydantic is slow to import
 
-    return Reader(sources, StandIns(sources.history))
+    return Reader(sources, StandIns(sources.history), hears_agents)

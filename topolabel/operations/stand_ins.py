@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from topolabel.model.readings import Reading
 from topolabel.store import last_good
 from topolabel.store.last_good import GoodReading
 from topolabel.writers import files
+
+# An unchanged reading is saved for the sake of its date, and the controller reads some sources in every pass.
+_SAVED_AT_LEAST_EVERY = timedelta(minutes=1)
 
 
 class SourceFailure(NamedTuple):
@@ -34,10 +38,13 @@ class StandIns:
         self._good: dict[str, GoodReading] = {}
         self._failures: dict[str, SourceFailure] = {}
         self._is_saved = True
+        self._saved_at = datetime.min.replace(tzinfo=UTC)
 
     @property
     def failures(self) -> Sequence[SourceFailure]:
-        return list(self._failures.values())
+        """One outage can fail several parts in the same words."""
+        worst_last = sorted(self._failures.copy().values(), key=lambda failure: not failure.stand_in)
+        return list({str(failure.error): failure for failure in worst_last}.values())
 
     def read(self, key: str, read: Callable[[], list[Reading]], is_a_file: bool = False) -> list[Reading]:
         """A provider's InputError is bad usage, which no earlier reading mends. A file's is a bad save."""
@@ -50,8 +57,9 @@ class StandIns:
             self._failures[key] = SourceFailure(error=error, stand_in=stand_in)
             return list(stand_in.readings) if stand_in else []
         self._failures.pop(key, None)
-        self._good[key] = GoodReading(read_at=now(), readings=tuple(readings))
-        self._is_saved = False
+        before, self._good[key] = self._good.get(key), GoodReading(read_at=now(), readings=tuple(readings))
+        if not before or before.readings != tuple(readings) or now() - self._saved_at > _SAVED_AT_LEAST_EVERY:
+            self._is_saved = False
         return readings
 
     def _recall(self, key: str) -> GoodReading | None:
@@ -63,5 +71,5 @@ class StandIns:
 
     def save(self) -> None:
         if self._file and not self._is_saved:
-            files.write(self._file, last_good.dumps(self._good))
-            self._is_saved = True
+            files.write(self._file, last_good.dumps(self._good.copy()))
+            self._is_saved, self._saved_at = True, now()

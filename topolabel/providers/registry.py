@@ -1,6 +1,7 @@
 """Every source of readings. Each is one module and one line here, and is imported only when it is tried."""
 
-# `--provider NAME`. The module has `Params`, and `read(params, request) -> list[Reading]`.
+# `--provider NAME`. The module has `Params`, and `read(params, request) -> list[Reading]`. One that reads node
+# labels also has `label_prefixes(params)`, so that the controller knows which changes matter.
 LIVE = {
     "infiniband-bm": "topolabel.providers.infiniband.bare_metal",
     "infiniband-k8s": "topolabel.providers.infiniband.in_cluster",

@@ -47,10 +47,10 @@ class ServerState:
     _observer: LoggingObserver = field(default_factory=LoggingObserver)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def snapshot(self) -> Snapshot | None:
-        """Of the server's own sources, read at most once a minute."""
+    def snapshot(self, max_age: float = _SNAPSHOT_LIFE) -> Snapshot | None:
+        """Of the server's own sources. Reading them records the history too."""
         with self._lock:
-            if self.sources and (not self._snapshot or time.monotonic() - self._snapshot[0] > _SNAPSHOT_LIFE):
+            if self.sources and (not self._snapshot or time.monotonic() - self._snapshot[0] >= max_age):
                 self._reader = self._reader or reader_that_keeps_going(self.sources)
                 snapshot = reconcile(self._reader, [], self._observer, PassOptions()).snapshot
                 self._snapshot = time.monotonic(), snapshot

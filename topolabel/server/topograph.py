@@ -15,6 +15,7 @@ from topolabel.base.digest import digest
 from topolabel.base.errors import InputError, SourceError, TopolabelError
 from topolabel.base.logs import log
 from topolabel.base.settings import Settings
+from topolabel.generators.registry import ENGINES
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
 from topolabel.operations.config import Config, EngineParams, ServerSettings
@@ -22,7 +23,7 @@ from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, reconcile
 from topolabel.operations.sources import Reader, Sources
 from topolabel.operations.stand_ins import StandIns
-from topolabel.operations.targets.engines import target_of
+from topolabel.operations.targets.engines import for_a_request
 from topolabel.providers import live
 from topolabel.server.generate_queue import Answer, GenerateQueue
 from topolabel.server.state import RefusalError, ServerState, as_json
@@ -51,12 +52,15 @@ class GenerateRequest(Settings):
     nodes: list[Region] | None = None
 
 
-def _uid(request: GenerateRequest) -> str:
-    """A hash of the names and parameters, as Topograph's is; credentials and nodes are not in it."""
-    parts: list[Any] = [
-        [part.name, part.params or {}] if part else [None, {}] for part in (request.provider, request.engine)
-    ]
-    return digest(json.dumps(parts, sort_keys=True), 16)
+def _uid(request: GenerateRequest, server: ServerState) -> str:
+    """A hash of the names and parameters after the config's defaults, as Topograph's is.
+
+    Credentials and nodes are not in it.
+    """
+    sources = _sources(request, server.sources)
+    engine, params = _engine(request, server.config)
+    parts = [list(sources.providers), sources.params, engine, params.model_dump(mode="json")]
+    return digest(json.dumps(parts, sort_keys=True, default=str), 16)
 
 
 def _parse(body: bytes) -> GenerateRequest:
@@ -66,13 +70,17 @@ def _parse(body: bytes) -> GenerateRequest:
         raise RefusalError(400, GenerateRequest.explain(error)) from None
 
 
-def _reader(request: GenerateRequest, server: ServerState, stand_ins_of: Callable[[str], StandIns]) -> Reader:
-    own, provider = server.sources, request.provider or ProviderPart()
-    params = provider.params or {}
+def _sources(request: GenerateRequest, own: Sources) -> Sources:
+    provider = request.provider or ProviderPart()
     sources = own
     if provider.name and [provider.name] != list(own.providers):
         sources = replace(own, files=(), providers=[provider.name], params={}, credentials_path=None)
-    sources = _with_nodes(replace(sources, params={**sources.params, **params}, credentials=provider.creds), request)
+    return replace(sources, params={**sources.params, **(provider.params or {})}, credentials=provider.creds)
+
+
+def _reader(request: GenerateRequest, server: ServerState, stand_ins_of: Callable[[str], StandIns]) -> Reader:
+    own, params = server.sources, (request.provider or ProviderPart()).params or {}
+    sources = _with_nodes(_sources(request, own), request)
     # Jobs are judged on the history later, so it must not hold a part of the cluster, or another one.
     if sources.given or (own and (list(sources.providers), sources.params) != (list(own.providers), own.params)):
         sources = replace(sources, history=None)
@@ -105,32 +113,35 @@ def _with_nodes(sources: Sources, request: GenerateRequest) -> Sources:
     )
 
 
-def _config(request: GenerateRequest, own_config: Config) -> Config:
+def _engine(request: GenerateRequest, config: Config) -> tuple[str, EngineParams]:
     engine = request.engine or Part()
-    name = engine.name or own_config.engine
-    if name not in ("slurm", "slinky", "k8s"):
-        raise RefusalError(400, f"{f'unsupported engine {name!r}' if name else 'no engine'}; give slurm, slinky or k8s")
-    own = own_config.engine_params
-    defaults = own.model_dump(by_alias=True, exclude_unset=True) if own_config.engine in (None, name) else {}
-    params = EngineParams.of({"plugin": "topology/tree"} | defaults | (engine.params or {}), f"engine {name}")
-    if name == "slurm" and params.topology_config_path not in (
-        None,
-        own.topology_config_path,
-        *own_config.server.allow_paths,
-    ):
+    name = engine.name or next(iter(config.engine), None)
+    if name not in ENGINES:
+        raise RefusalError(400, f"{f'unsupported engine {name!r}' if name else 'no engine'}; give {', '.join(ENGINES)}")
+    has_defaults = not config.engine or name in config.engine
+    defaults = config.engine_params.model_dump(by_alias=True, exclude_unset=True) if has_defaults else {}
+    try:
+        return name, EngineParams.of({"plugin": "topology/tree"} | defaults | (engine.params or {}), f"engine {name}")
+    except InputError as error:
+        raise RefusalError(400, str(error)) from None
+
+
+def _check(engine: str, params: EngineParams, config: Config) -> None:
+    own = config.engine_params
+    allowed_paths = (None, own.topology_config_path, *config.server.allow_paths)
+    if engine in ("slurm", "graph") and params.topology_config_path not in allowed_paths:
         raise RefusalError(403, "the server's config does not allow this topologyConfigPath; see allowPaths")
-    if params.reconfigure and not (own.reconfigure or own_config.server.allow_reconfigure):
+    if params.reconfigure and not (own.reconfigure or config.server.allow_reconfigure):
         raise RefusalError(403, "the server's config does not allow reconfigure; see allowReconfigure")
     params.slurm_options("topology.conf").check()
-    return own_config.model_copy(update={"engine": name, "engine_params": params})
 
 
-def _generate(reader: Reader, config: Config) -> Answer:
+def _generate(reader: Reader, engine: str, params: EngineParams) -> Answer:
     observer = LoggingObserver()
     try:
-        target = target_of(config, nodes_are_chosen=reader.sources.merging.nodes is not None)
-        done = reconcile(reader, [target], observer, PassOptions(keep_going=True))
-        (written,) = done.written
+        targets = for_a_request(engine, params, nodes_are_chosen=reader.sources.merging.nodes is not None)
+        done = reconcile(reader, targets, observer, PassOptions(keep_going=True))
+        written = done.written[-1]
         # Text is of use to the caller even if it rests on an earlier reading, and the findings say that it does.
         if not written.text and (shortfall := done.shortfall()):
             raise shortfall
@@ -141,7 +152,7 @@ def _generate(reader: Reader, config: Config) -> Answer:
     except Exception:
         log.exception("a generate request failed")
         return Answer(status=500, text="internal error; see the server's log\n")
-    return Answer(status=200, text=written.text or "OK\n", findings=observer.findings)
+    return Answer(status=200, text=written.text or f"{written.receipt}\n", findings=observer.findings)
 
 
 def router(server: ServerState) -> APIRouter:
@@ -153,13 +164,14 @@ def router(server: ServerState) -> APIRouter:
 
     def submit(body: bytes) -> str:
         asked = _parse(body)
+        uid, (engine, params) = _uid(asked, server), _engine(asked, server.config)
         try:
-            config = _config(asked, server.config)
+            _check(engine, params, server.config)
             reader = _reader(asked, server, stand_ins_of)
         except InputError as error:
             raise RefusalError(400, str(error)) from None
-        jobs.submit(_uid(asked), lambda: _generate(reader, config))
-        return _uid(asked)
+        jobs.submit(uid, lambda: _generate(reader, engine, params))
+        return uid
 
     @routes.post("/v1/generate", status_code=202, openapi_extra=documented)
     async def generate(request: Request) -> str:
@@ -182,7 +194,7 @@ def router(server: ServerState) -> APIRouter:
     @routes.post("/v1/lookup", openapi_extra=documented)
     async def lookup(request: Request) -> Response:
         """The result for generate's body. It starts nothing."""
-        return jobs.answer(await run_in_threadpool(_uid, _parse(await request.body()))).response()
+        return jobs.answer(await run_in_threadpool(_uid, _parse(await request.body()), server)).response()
 
     @routes.get("/healthz")
     def healthz() -> str:

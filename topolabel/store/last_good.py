@@ -42,6 +42,8 @@ class _StoredReading(BaseModel):
     racks: dict[str, str]
     from_scheduler: bool
     is_configuration: bool
+    is_incidental: bool = False
+    awaits_cliques: bool = False
     chosen: frozenset[str] | None
     taken_at: datetime | None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
-from topolabel.model.nodes import Node, State
+from topolabel.model.nodes import Node, State, rack_scale_product
 
 
 class Accelerator(NamedTuple):
@@ -44,10 +44,15 @@ def choose(nodes: Collection[Node], sources: Sequence[str] = ()) -> dict[str, Ac
     chosen = {}
     for node in nodes:
         first = _first(node, list(SOURCES))
-        may_fall_back = node.state in (State.UNKNOWN, State.NO_NVLINK) and not node.last_partition
-        if first and (node.partition or (may_fall_back and first.value not in with_cliques)):
+        if first and (node.partition or (_may_fall_back(node) and first.value not in with_cliques)):
             chosen[node.name] = first
     return chosen
+
+
+def _may_fall_back(node: Node) -> bool:
+    """A node that is `unknown` for a reason is still to be read, and a rack-scale one will then have a clique."""
+    is_due = node.state is State.UNKNOWN and not node.unread and rack_scale_product(node.product)
+    return node.state in (State.UNKNOWN, State.NO_NVLINK) and not node.last_partition and not is_due
 
 
 def _first(node: Node, sources: Sequence[str]) -> Accelerator | None:

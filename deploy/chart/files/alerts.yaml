@@ -5,7 +5,9 @@ groups:
       - record: partition:topolabel_nodes:count
         expr: max by (partition) (topolabel_partition_nodes) or sum by (partition) (topolabel_partition_member)
       - alert: TopolabelShortPartition
-        expr: partition:topolabel_nodes:count < scalar(max(partition:topolabel_nodes:count))
+        expr: >-
+          partition:topolabel_nodes:count < scalar(max(partition:topolabel_nodes:count))
+          or (partition:topolabel_nodes:count and on (partition) topolabel_partition_missing_nodes > 0)
         for: 30m
         labels: {severity: info}
         annotations:
@@ -22,6 +24,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} nodes are {{ $labels.state }} and have lost their partition labels."
+      - alert: TopolabelSourcesDisagree
+        expr: topolabel_findings{code=~"sources-disagree|compute-domain-differs|partition-redrawn"} > 0
+        # The GPU Operator's label can be ten minutes behind the GPUs.
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The sources disagree about some nodes' partitions ({{ $labels.code }}). See the controller's log."
+      - alert: TopolabelAgentNotReady
+        expr: topolabel_findings{code=~"agent-not-ready|agents-unchecked"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Some agents are not Ready, or cannot be checked ({{ $labels.code }}). See the controller's log."
       - alert: TopolabelStaleTopology
         expr: topolabel_reading_age_seconds > 900 or topolabel_findings{code="ib-stale-scan"} > 0
         for: 5m
@@ -40,7 +55,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A guard is withholding a change. See the log; if the change is right, run once with --force."
-      # These two read the Slurm timer's textfile.
+      # The Slurm timer's textfile has the time of the last success, and the failed sources.
       - alert: TopolabelNoGoodRun
         expr: time() - topolabel_last_success_timestamp_seconds > 3600
         for: 15m
@@ -48,8 +63,8 @@ groups:
         annotations:
           summary: "Slurm's topology has not been brought wholly up to date for an hour. See journalctl -u topolabel-slurm."
       - alert: TopolabelSourceFailing
-        expr: topolabel_failed_sources > 0
+        expr: topolabel_failed_sources > 0 or topolabel_findings{code="source-failed"} > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "A source cannot be read, so its last good reading is in use. See journalctl -u topolabel-slurm."
+          summary: "A source cannot be read, so its last good reading is in use. See the controller's log, or journalctl -u topolabel-slurm."

@@ -6,6 +6,7 @@ from topolabel.base.errors import InputError
 from topolabel.cli.options.common import DurationType, daemon_options
 from topolabel.cli.options.labels import policy_of, policy_options, rate_option
 from topolabel.cli.options.sources import source_options
+from topolabel.generators.registry import ENGINES
 from topolabel.operations.sources import Sources, reader_that_keeps_going
 
 if TYPE_CHECKING:
@@ -14,8 +15,11 @@ if TYPE_CHECKING:
 
 @click.command("controller")
 @source_options
-@click.option("--interval", type=DurationType(), default="1m", show_default=True, help="Between full passes.")
-@click.option("--debounce", type=DurationType(zero=True), help="How long changes gather before a pass. Default: 2s.")
+@click.option("--engine", "engines", type=click.Choice(ENGINES), multiple=True, help="Keep that output current too.")
+@click.option(
+    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings of the sources."
+)
+@click.option("--debounce", type=DurationType(zero=True), help="How long changes gather before a pass. Default: 1s.")
 @click.option("--lease", metavar="[NAMESPACE/]NAME", default="topolabel-controller", show_default=True)
 @click.option("--lease-duration", type=DurationType(), default="15s", show_default=True)
 @click.option("--agents", "has_agents", is_flag=True, help="Every GPU node gets an agent, so wait for its reading.")
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
 def command(
     sources: Sources,
     config: "Config | None",
+    engines: tuple[str, ...],
     interval: float,
     debounce: float | None,
     lease: str,
@@ -50,13 +55,18 @@ def command(
     from topolabel.daemon import runtime
 
     runtime.start(log_format)
-    from topolabel.daemon.controller import Controller, Timing
+    from topolabel.daemon.controller import Controller, Outputs, Timing
+    from topolabel.operations.config import Config
+    from topolabel.operations.targets.engines import kept_current
 
-    if config and config.engine == "slurm" and not config.engine_params.topology_config_path:
-        raise InputError("engine slurm needs engineParams.topologyConfigPath")
+    config = config or Config()
     if debounce is None:
-        debounce = 2 if not config or config.request_aggregation_delay is None else config.request_aggregation_delay
+        debounce = 1 if config.request_aggregation_delay is None else config.request_aggregation_delay
     policy = policy_of(config, hold, gpu_clique, label_profile)
+    others = kept_current(engines or config.engine, config.engine_params, policy, rate)
     Controller(
-        reader_that_keeps_going(sources), policy, Timing(interval=interval, debounce=debounce, rate=rate), force, config
+        reader_that_keeps_going(sources, hears_agents=True),
+        Outputs(policy=policy, others=others, force=force),
+        Timing(interval=interval, debounce=debounce, rate=rate),
+        has_agents,
     ).run(lease, lease_duration, listen)

@@ -1,3 +1,5 @@
+import threading
+
 import click
 
 from topolabel import rules
@@ -5,6 +7,7 @@ from topolabel.base import document
 from topolabel.base.errors import InputError
 from topolabel.cli.commands.rules import rules_option
 from topolabel.cli.options import evidence as evidence_options
+from topolabel.cli.options.common import DurationType
 from topolabel.cli.options.sources import source_options
 from topolabel.operations.config import Config
 from topolabel.operations.sources import Reader, Sources
@@ -15,6 +18,9 @@ from topolabel.operations.sources import Reader, Sources
 @click.option("--listen", metavar="HOST:PORT", help="Default: 127.0.0.1:49021.")
 @click.option(
     "--db", metavar="FILE", default="topolabel.db", show_default=True, help="Sessions and verdicts, in SQLite."
+)
+@click.option(
+    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings for --history."
 )
 @click.option("--token-file", metavar="FILE", help="Require this bearer token.")
 @click.option("--no-auth", is_flag=True, help="Serve an address other than loopback without a token.")
@@ -28,6 +34,7 @@ def command(
     config: Config,
     listen: str | None,
     db: str,
+    interval: float,
     token_file: str | None,
     no_auth: bool,
     tls_cert: str | None,
@@ -61,12 +68,7 @@ def command(
     if sources:
         Reader(sources)  # checks the providers' parameters
     runtime.start(log_format)
-    app.serve(
-        app.build(
-            ServerState(sources=sources, config=config, catalog=rules.load(folders), database=Database(db)), token
-        ),
-        host,
-        port,
-        tls_cert,
-        tls_key,
-    )
+    state = ServerState(sources=sources, config=config, catalog=rules.load(folders), database=Database(db))
+    if sources and sources.history:
+        threading.Thread(target=runtime.repeat, args=(lambda: state.snapshot(max_age=0), interval), daemon=True).start()
+    app.serve(app.build(state, token), host, port, tls_cert, tls_key)

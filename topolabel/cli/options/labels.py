@@ -43,9 +43,10 @@ def policy_of(
     config: "Config | None", hold: float | None = None, gpu_clique: str | None = None, label_profile: str | None = None
 ) -> LabelPolicy:
     policy = config.engine_params.label_policy() if config else LabelPolicy()
+    with_topograph = label_profile == "topograph-v1" if label_profile else policy.scheme.with_topograph
     return replace(
         policy,
         hold=policy.hold if hold is None else hold,
         write_gpu_clique=gpu_clique != "never" if gpu_clique else policy.write_gpu_clique,
-        topograph_keys=label_profile == "topograph-v1" if label_profile else policy.topograph_keys,
+        scheme=replace(policy.scheme, with_topograph=with_topograph),
     )

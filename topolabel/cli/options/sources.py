@@ -52,6 +52,7 @@ def source_options(command: Command) -> Command:
             from topolabel.operations.config import load  # pydantic is slow to import
 
             config = load(given["--config"], pairs("--engine-param", given["--engine-param"]))
+            config.export_env()
             given |= {flag: given[flag] or values for flag, values in config.source_options().items()}
         if "config" in command.__annotations__:
             arguments["config"] = config

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from topolabel.generators.labels.key_scheme import KeyScheme
 from topolabel.model import label_keys as keys
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import legal_value
@@ -11,14 +12,14 @@ from topolabel.model.nodes import Node, State, is_clique
 from topolabel.model.readings import Aspect
 from topolabel.topology.accelerator import Accelerator
 
-_NVLINK_KEYS = (keys.ACCELERATOR, keys.SCOPE, keys.CLIQUE, keys.DOMAIN, keys.STATE)
+_NVLINK_KEYS = (keys.SCOPE, keys.CLIQUE, keys.DOMAIN, keys.STATE)
 
 
 @dataclass(frozen=True, slots=True)
 class LabelPolicy:
     hold: float = 600
     write_gpu_clique: bool = True
-    topograph_keys: bool = False
+    scheme: KeyScheme = field(default_factory=KeyScheme)
     accelerator_source: Sequence[str] = ()
     node_selector: Mapping[str, str] = field(default_factory=dict)
 
@@ -43,15 +44,9 @@ def _is_known_to_a_cloud(node: Node, covers: frozenset[Aspect]) -> bool:
     return bool(node.reservation or node.cloud_domain or (Aspect.RESERVATION in covers and node.switches))
 
 
-def network(node: Node, present: KubeNode, covers: frozenset[Aspect], policy: LabelPolicy) -> DesiredKeys:
+def network(node: Node, covers: frozenset[Aspect]) -> DesiredKeys:
     """A node that a scan did not see may only be off, so its switch labels stay."""
-    wanted = DesiredKeys()
-    if node.switches:
-        wanted.labels = {key: None for key in present.labels if keys.is_tier_key(key, policy.topograph_keys)}
-        for tier, group in enumerate(node.switches):
-            wanted.labels[keys.tier_key(tier)] = legal_value(group)
-            if policy.topograph_keys:
-                wanted.labels[keys.topograph_tier_key(tier)] = legal_value(group)
+    wanted = DesiredKeys(labels={keys.tier_key(tier): legal_value(group) for tier, group in enumerate(node.switches)})
     if node.reservation or (Aspect.RESERVATION in covers and _is_known_to_a_cloud(node, covers)):
         wanted.labels[keys.RESERVATION] = _legal(node.reservation)
     return wanted
@@ -64,7 +59,9 @@ def nvlink(
     covers: frozenset[Aspect],
     policy: LabelPolicy,
     now: datetime,
+    is_in_doubt: bool = False,
 ) -> DesiredKeys:
+    """A node that `is_in_doubt` is unknown, and may well have left the partition that its labels name."""
     wanted = DesiredKeys()
     known_to_a_cloud = _is_known_to_a_cloud(node, covers)
     if node.unread and not known_to_a_cloud:
@@ -73,7 +70,7 @@ def nvlink(
         wanted.labels[keys.STATE] = node.state.value
     if node.domain or node.state in (State.OK, State.NO_NVLINK):
         wanted.labels[keys.DOMAIN] = _legal(node.domain)
-    held = True  # while the state is unknown, the partition's labels and any hold stay as they are
+    held = not is_in_doubt  # while the state is unknown, the partition's labels and any hold stay as they are
     if node.state is not State.UNKNOWN:
         wanted.add(_hold(node, present, policy, now))
         held = wanted.hold_ends is not None
@@ -85,8 +82,6 @@ def nvlink(
     if not held or _accelerator_is_settled(accelerator, present, policy, known_to_a_cloud):
         wanted.labels[keys.ACCELERATOR] = _legal(accelerator.value) if accelerator else None
         wanted.labels[keys.SCOPE] = accelerator.scope if accelerator else None
-    if policy.topograph_keys and keys.ACCELERATOR in wanted.labels:
-        wanted.labels[keys.TOPOGRAPH_DOMAIN] = wanted.labels[keys.ACCELERATOR]
     return wanted
 
 
@@ -99,22 +94,23 @@ def _hold(node: Node, present: KubeNode, policy: LabelPolicy, now: datetime) -> 
     has_partition_label = keys.CLIQUE in present.labels or _groups_by_partition(present)
     if node.state is not State.PENDING or not has_partition_label:
         return no_hold
-    stamp = present.annotations.get(keys.HOLD_SINCE, "")
-    try:
-        since = datetime.fromisoformat(stamp).astimezone(UTC)
-    except (ValueError, OverflowError):
-        since = now
-    if since >= now:  # there is no usable start, or it lies in the future
-        since = now
-        stamp = _stamp(now)
+    since = moment_of(present.annotations.get(keys.HOLD_SINCE, ""), now) or now
     ends = since + timedelta(seconds=policy.hold)
     if now >= ends:
         return no_hold
-    return DesiredKeys(annotations={keys.HOLD_SINCE: stamp}, hold_ends=ends)
+    return DesiredKeys(annotations={keys.HOLD_SINCE: stamp_of(since)}, hold_ends=ends)
 
 
-def _stamp(moment: datetime) -> str:
+def stamp_of(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def moment_of(stamp: str, now: datetime) -> datetime | None:
+    """None if it is no time. One in the future is taken as now."""
+    try:
+        return min(now, datetime.fromisoformat(stamp).astimezone(UTC))
+    except (ValueError, OverflowError):
+        return None
 
 
 def _groups_by_partition(present: KubeNode) -> bool:
@@ -147,10 +143,7 @@ def _gpu_clique(node: Node, present: KubeNode, policy: LabelPolicy, held: bool) 
 
 
 def without_our_keys(present: KubeNode, policy: LabelPolicy) -> DesiredKeys:
-    ours = [*_NVLINK_KEYS, keys.RESERVATION]
-    ours += [key for key in present.labels if keys.is_tier_key(key, policy.topograph_keys)]
-    if policy.topograph_keys:
-        ours.append(keys.TOPOGRAPH_DOMAIN)
+    ours = [*_NVLINK_KEYS, keys.RESERVATION, *policy.scheme.every_key(present)]
     if present.gpu_clique_is_ours and not present.has_gpu_operator:
         ours.append(keys.GPU_CLIQUE)
     return DesiredKeys(

@@ -1,12 +1,12 @@
 """The label plan: from a snapshot and the nodes' present labels to the smallest change."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
-from topolabel.generators.labels import desired
+from topolabel.generators.labels import desired, redrawing
 from topolabel.generators.labels.desired import DesiredKeys, LabelPolicy
 from topolabel.model import finding_codes as codes
 from topolabel.model import label_keys as keys
@@ -26,35 +26,35 @@ class LabelPlan:
     findings: list[Finding]
     nodes: int = 0  # how many nodes the plan considered
     next_hold_ends: datetime | None = None
+    losing: Mapping[str, str] = field(default_factory=dict)  # node -> the partition that it would lose
 
     def objection(self) -> str | None:
         """A source that takes the partition from much of the cluster at once is more likely wrong than right."""
-        losing = [change.node.name for change in self.changes if _loses_partition(change)]
-        if len(losing) <= _GUARD_NODES or 10 * len(losing) <= self.nodes:
+        if len(self.losing) <= _GUARD_NODES or 10 * len(self.losing) <= self.nodes:
             return None
         return (
-            f"this would take the partition from {len(losing)} of {self.nodes} nodes ({brief(losing)}), so nothing "
-            "was changed. If that is right, run `topolabel label` with --force"
+            f"this would take the partition from {len(self.losing)} of {self.nodes} nodes ({brief(self.losing)}), so "
+            "nothing was changed. If that is right, run `topolabel label` with --force"
         )
 
     def rest(self) -> tuple["LabelPlan", str]:
         """The plan without the losses that the guard objects to, and those in words. Single trays still lose."""
-        losing = grouped(filter(_loses_partition, self.changes), lambda change: _had_partition(change.node) or "")
-        held = {change.node.name for changes in losing.values() if len(changes) > FEW_TRAYS for change in changes}
+        by_partition = grouped(self.losing, self.losing.__getitem__).values()
+        held = {name for names in by_partition if len(names) > FEW_TRAYS for name in names}
         if self._without(held).objection():
-            held = {change.node.name for changes in losing.values() for change in changes}
+            held = set(self.losing)
         return self._without(held), f"the change that would take the partition from {len(held)} nodes ({brief(held)})"
 
     def _without(self, names: Collection[str]) -> "LabelPlan":
-        return replace(self, changes=[change for change in self.changes if change.node.name not in names])
+        return replace(
+            self,
+            changes=[change for change in self.changes if change.node.name not in names],
+            losing={name: partition for name, partition in self.losing.items() if name not in names},
+        )
 
 
-def _loses_partition(change: NodePatch) -> bool:
-    return any(key in change.labels and change.labels[key] is None for key in (keys.ACCELERATOR, keys.CLIQUE))
-
-
-def _is_selected(node: KubeNode, selector: Mapping[str, str]) -> bool:
-    return all(node.labels.get(key) == value for key, value in selector.items())
+def _loses_partition(present: KubeNode, wanted: DesiredKeys) -> bool:
+    return any(key in present.labels and wanted.labels.get(key, "") is None for key in (keys.ACCELERATOR, keys.CLIQUE))
 
 
 def smallest_patch(node: KubeNode, wanted: DesiredKeys) -> NodePatch | None:
@@ -74,28 +74,38 @@ def plan(
     nodes, findings = in_cluster(snapshot, cluster)
     chosen = accelerator.choose(nodes, policy.accelerator_source)
     findings += accelerator.caveats([node for node in nodes if node.name not in agent_owned], chosen)
+    if in_doubt := redrawing.in_doubt(nodes, cluster, now):
+        message = f"{brief(in_doubt)}: other nodes left its partition while its agent was not Ready, so it loses it."
+        findings.append(warning(codes.PARTITION_REDRAWN, message, in_doubt))
     changes = []
     holds = []
+    losing = {}
     for node in nodes:
-        present = cluster.get(node.name)
-        if not present or not _is_selected(present, policy.node_selector):
+        if not (actual := cluster.get(node.name)) or not actual.has_labels(policy.node_selector):
             continue
-        wanted = desired.network(node, present, snapshot.covers, policy)
+        present = policy.scheme.as_usual(actual)
+        wanted = desired.network(node, snapshot.covers)
         if node.name not in agent_owned:
-            wanted.add(desired.nvlink(node, chosen.get(node.name), present, snapshot.covers, policy, now))
+            group, is_in_doubt = chosen.get(node.name), node.name in in_doubt
+            wanted.add(desired.nvlink(node, group, present, snapshot.covers, policy, now, is_in_doubt))
+            wanted.annotations |= redrawing.annotations(node, present, now)
             if keys.AGENT in present.annotations and keys.STATE in wanted.labels:
                 wanted.annotations[keys.AGENT] = None
         if wanted.hold_ends:
             holds.append(wanted.hold_ends)
-        if change := smallest_patch(present, wanted):
+        if _loses_partition(present, wanted):
+            losing[node.name] = _had_partition(present) or ""
+        wanted.labels = policy.scheme.as_chosen(wanted.labels, actual)
+        if change := smallest_patch(actual, wanted):
             changes.append(change)
-    labelled = {name for name, present in cluster.items() if keys.ACCELERATOR in present.labels}
+    labelled = {name for name, present in cluster.items() if policy.scheme.accelerator_keys[0] in present.labels}
     in_snapshot = {node.name for node in nodes if node.name in cluster}
     return LabelPlan(
         changes=changes,
         findings=findings,
         nodes=len(labelled | in_snapshot),
         next_hold_ends=min(holds, default=None),
+        losing=losing,
     )
 
 

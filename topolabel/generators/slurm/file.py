@@ -89,7 +89,10 @@ def _named(snapshot: Snapshot, options: SlurmOptions, old: OldFile) -> _Built:
     built = _Built()
     for each in options.named:
         topology = SlurmTopology("flat")
-        if each.options.plugin != "flat":
+        if each.options.plugin != "flat" and each.nodes == frozenset():
+            message = f"The topology {each.name} has no members, so it is flat."
+            built.findings.append(note(codes.NO_MEMBERS, message))
+        elif each.options.plugin != "flat":
             nodes = tuple(node for node in snapshot.nodes if not each.nodes or node.name in each.nodes)
             own = replace(each.options, format="yaml", nodes_are_chosen=bool(each.nodes) or options.nodes_are_chosen)
             own.check()

@@ -1,7 +1,7 @@
 """What the operator asked of Slurm's file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from topolabel.base.errors import InputError
@@ -25,6 +25,13 @@ class SlurmOptions:
     block_naming: BlockNaming | None = None
     named: Sequence["NamedOptions"] = ()  # replaces the usual block, tree and flat; the default comes first
     accelerator_source: Sequence[str] = ()
+
+    def with_members(self, look_up: Callable[["NamedOptions"], Iterable[str]]) -> "SlurmOptions":
+        named = [
+            replace(each, nodes=frozenset(look_up(each))) if each.pod_selector or each.partition else each
+            for each in self.named
+        ]
+        return replace(self, named=named)
 
     @property
     def short_blocks_load(self) -> bool:
@@ -50,5 +57,8 @@ class SlurmOptions:
 class NamedOptions:
     name: str
     options: SlurmOptions
-    nodes: frozenset[str]  # empty means every node
+    nodes: frozenset[str] | None  # None means every node
     is_default: bool = False
+    # Where the nodes are still to be looked up: Slinky's worker pods, or a Slurm partition.
+    pod_selector: str | None = None
+    partition: str | None = None

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from topolabel.base import hostlist
 from topolabel.base.settings import CommaList, Settings, TextList
-from topolabel.generators.params import SharedParams
+from topolabel.generators.params import Selector, SharedParams
 from topolabel.generators.slurm import NamedOptions, SlurmOptions
 from topolabel.generators.slurm.block_naming import BlockNaming
 from topolabel.generators.slurm.options import BlockBy
@@ -43,7 +43,27 @@ class _SlurmShape(Settings):
 
 class NamedTopology(_SlurmShape):
     nodes: TextList = ()
+    pod_selector: Selector | None = None
+    partition: str | None = Field(default=None, pattern=r"^(\w[\w.+-]*)?$")
     cluster_default: bool = False
+
+    @model_validator(mode="after")
+    def _one_list_of_members(self) -> Self:
+        if self.nodes and self.pod_selector:
+            raise ValueError("give nodes or podSelector, not both")
+        return self
+
+    def as_options(self, name: str, common: SlurmOptions) -> NamedOptions:
+        options = self.shaped(common)
+        looks_up = not self.nodes and options.plugin != "flat"
+        return NamedOptions(
+            name=name,
+            options=options,
+            nodes=frozenset(hostlist.expand(",".join(self.nodes))) or None,
+            is_default=self.cluster_default,
+            pod_selector=self.pod_selector if looks_up else None,
+            partition=self.partition if looks_up else None,
+        )
 
 
 class SlurmParams(_SlurmShape, SharedParams):
@@ -60,10 +80,5 @@ class SlurmParams(_SlurmShape, SharedParams):
             rack_names=self.block_names == "rack",
         )
         default_first = sorted(self.topologies, key=lambda name: not self.topologies[name].cluster_default)
-        named = []
-        for name in default_first:
-            topology = self.topologies[name]
-            options = topology.shaped(common)
-            nodes = frozenset(hostlist.expand(",".join(topology.nodes)))
-            named.append(NamedOptions(name=name, options=options, nodes=nodes, is_default=topology.cluster_default))
+        named = [self.topologies[name].as_options(name, common) for name in default_first]
         return replace(self.shaped(common), format="yaml" if named else format_of(file_name), named=named)

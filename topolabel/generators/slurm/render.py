@@ -20,8 +20,8 @@ def conf(topology: SlurmTopology) -> str:
     if topology.sizes:
         lines.append(f"BlockSizes={','.join(map(str, topology.sizes))}")
     for switch in topology.switches:
-        members = f"Nodes={fold(switch.nodes)}" if switch.nodes else f"Switches={fold(switch.children)}"
-        lines.append(f"SwitchName={switch.name} {members}")
+        members = f" Nodes={fold(switch.nodes)}" if switch.nodes else f" Switches={fold(switch.children)}"
+        lines.append(f"SwitchName={switch.name}{members if switch.nodes or switch.children else ''}")
     return "\n".join(lines) + "\n"
 
 
@@ -53,4 +53,6 @@ def _block_entry(block: Block) -> dict[str, str]:
 def _switch_entry(switch: TreeSwitch) -> dict[str, str]:
     if switch.nodes:
         return {"switch": switch.name, "nodes": fold(switch.nodes)}
-    return {"switch": switch.name, "children": fold(switch.children)}
+    if switch.children:
+        return {"switch": switch.name, "children": fold(switch.children)}
+    return {"switch": switch.name}

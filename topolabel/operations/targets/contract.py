@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
 from topolabel.base.progress import Progress
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.findings import Finding
+from topolabel.model.kube_node import NodePatch
 from topolabel.model.snapshot import Snapshot
 
 
@@ -17,6 +18,7 @@ class Written:
     summary: str | None = None  # a sentence for the operator
     changed: bool = False
     text: str | None = None  # for a target that only makes text
+    receipt: str = "OK"  # what Topograph's API answers where there is no text
     findings: Sequence[Finding] = ()
     failure: str | None = None  # why part of it could not be written
 
@@ -29,7 +31,17 @@ class Plan:
     rest: "Callable[[], Plan] | None" = None  # the plan without the changes that the guard objects to
     withheld: Sequence[str] = ()  # in such a rest, those changes in words
     preview: Callable[[], Written] = Written  # what a dry run shows
+    patches: Sequence[NodePatch] = ()  # of the nodes' labels, for the targets that follow them
     revisit_at: datetime | None = None
+
+    def only_if(self, may_write: Callable[[], bool]) -> "Plan":
+        """It is asked at the moment of writing."""
+        rest = self.rest
+        return replace(
+            self,
+            write=lambda progress: self.write(progress) if may_write() else Written(),
+            rest=(lambda: rest().only_if(may_write)) if rest else None,
+        )
 
 
 class Target(Protocol):

@@ -65,6 +65,7 @@ class LabelsTarget:
             objection=objection,
             preview=lambda: Written(summary=would_change, text=view.changes(planned.changes)),
             write=lambda progress: self._write(planned, cluster, progress),
+            patches=planned.changes,
             revisit_at=planned.next_hold_ends,
         )
 
@@ -88,5 +89,15 @@ class LabelsTarget:
 
 
 def _owned_by_agents(cluster: ClusterView) -> set[str]:
-    marks = {name: node.annotations.get(keys.AGENT) for name, node in cluster.nodes().items()}
-    return {name for name, pod in marks.items() if pod and cluster.pod_exists(pod)}
+    marks = {name: node.annotations.get(keys.AGENT) for name, node in cluster.nodes().items() if node.is_ready}
+    return {name for name, pod in marks.items() if pod and cluster.agent_is_ready(pod)}
+
+
+@dataclass(frozen=True, slots=True)
+class UnwrittenLabels:
+    """For a target that follows the labels, where those are not to be written."""
+
+    labels: LabelsTarget
+
+    def plan(self, snapshot: Snapshot, cluster: ClusterView, held: ExitStack) -> Plan:
+        return self.labels.plan(snapshot, cluster, held).only_if(lambda: False)

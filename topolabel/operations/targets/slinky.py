@@ -1,30 +1,42 @@
 """Works out Slinky's ConfigMap and annotations, and keeps them current."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
 from topolabel.base import yaml_text
 from topolabel.base.document import Document
-from topolabel.base.errors import WriteError
+from topolabel.base.errors import SourceError, WriteError
 from topolabel.base.progress import Progress
 from topolabel.clients import kubernetes
+from topolabel.clients import slurm as scontrol
 from topolabel.clients.cluster_view import ClusterView
-from topolabel.generators import labels, slinky
+from topolabel.generators import slinky
 from topolabel.generators.contract import Generated
-from topolabel.generators.slinky import ANNOTATION, SlinkyOutput
-from topolabel.generators.slinky_params import SlinkyParams
-from topolabel.generators.slurm import OldFile
+from topolabel.generators.slinky import ANNOTATION, SlinkyOutput, places, workers
+from topolabel.generators.slinky.params import SlinkyParams
+from topolabel.generators.slurm import NamedOptions, OldFile
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
-from topolabel.model.kube_node import KubeObject, NodePatch
+from topolabel.model.kube_node import KubeNode, KubeObject, NodePatch
+from topolabel.model.kube_pod import SLINKY_HOSTNAME
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.targets.contract import Plan, Written
 from topolabel.operations.targets.slurm.guards import Guards
 from topolabel.topology.slurm import parse
 from topolabel.topology.slurm.model import TopologyFile
 from topolabel.writers import labels as writer
+
+_WITH_SCONTROL = ("app.kubernetes.io/component=controller", "app.kubernetes.io/component=login")
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    generate: Callable[[OldFile], SlinkyOutput]
+    guards: Guards
+    stored: KubeObject | None
+    hosts: Mapping[str, KubeNode]  # the nodes to annotate
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +52,10 @@ class SlinkyTarget:
     def key(self) -> str:
         return (self.engine.topology_config_path or "topology.yaml").rpartition("/")[2]
 
+    @property
+    def _mode(self) -> str:
+        return self.engine.config_update_mode
+
     def _config_map(self, text: str) -> KubeObject:
         metadata = {"name": self.engine.topology_configmap_name, "namespace": self.namespace}
         return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {self.key: text}}
@@ -47,26 +63,47 @@ class SlinkyTarget:
     def _url(self) -> str:
         return kubernetes.path(kubernetes.namespaced(self.namespace, "configmaps"), self.engine.topology_configmap_name)
 
-    def _names(self, cluster: ClusterView) -> dict[str, list[str]]:
-        query = {"labelSelector": self.engine.pod_selector or slinky.POD_HOSTNAME}
-        return slinky.slurm_names(cluster.client.items(kubernetes.namespaced(self.namespace, "pods"), query=query))
+    def _placed(self, cluster: ClusterView) -> dict[str, str]:
+        return workers.running(cluster.pods(self.namespace, self.engine.pod_selector or SLINKY_HOSTNAME).values())
 
-    def _guards(self, stored: KubeObject | None) -> Guards:
-        text = self._stored_text(stored) or ""
-        old = parse.parse(Document(name=f"ConfigMap key {self.key}", text=text)) if text.strip() else TopologyFile()
-        return Guards(old=old, name=f"ConfigMap {self.engine.topology_configmap_name}")
-
-    def _generator(
-        self, snapshot: Snapshot, cluster: ClusterView, names: dict[str, list[str]]
-    ) -> Callable[[OldFile], SlinkyOutput]:
-        selector = self.engine.node_selector.items()
-        selected = {name for name, node in cluster.nodes().items() if selector <= node.labels.items()}
-        nodes = tuple(node for node in labels.in_cluster(snapshot, cluster.nodes())[0] if node.name in selected)
-        return partial(slinky.generate, replace(snapshot, nodes=nodes), names, self.engine.slurm_options(self.key))
+    def _members(self, cluster: ClusterView, topology: NamedOptions) -> Collection[str]:
+        if topology.pod_selector:
+            return workers.running(cluster.pods(self.namespace, topology.pod_selector).values())
+        if self.engine.use_dynamic_nodes:  # a node joins its partition only after it has registered with its place
+            return ()
+        for selector in _WITH_SCONTROL:
+            if ready := [pod for pod in cluster.pods(self.namespace, selector).values() if pod.is_ready]:
+                run = partial(cluster.client.run_in, self.namespace, min(ready))
+                return scontrol.partition_nodes(topology.partition or "", run)
+        raise SourceError(f"no controller or login pod is Ready in {self.namespace} to ask for {topology.partition}")
 
     def _stored_text(self, config_map: KubeObject | None) -> str | None:
         text: str | None = ((config_map or {}).get("data") or {}).get(self.key)
         return text
+
+    def _draft(self, snapshot: Snapshot, cluster: ClusterView, placed: Mapping[str, str]) -> _Draft:
+        found = workers.of(snapshot, cluster.nodes(), placed, self.engine)
+        options = self.engine.slurm_options(self.key).with_members(partial(self._members, cluster))
+        stored = cluster.client.get(self._url())
+        text = self._stored_text(stored) or ""
+        old = parse.parse(Document(name=f"ConfigMap key {self.key}", text=text)) if text.strip() else TopologyFile()
+        hosts = {name: host for name, host in found.hosts.items() if host.has_labels(self.engine.node_selector)}
+        members = {each.name: each.nodes for each in options.named if each.nodes is not None}
+        annotated = cluster.nodes().values() if self.engine.annotates else ()
+        remembered = []
+        for topology in old.topologies:
+            everyone = {*topology.places(), *placed}
+            others = (everyone - members.get(topology.name, everyone)) | (placed.keys() - hosts.keys())
+            remembered.append(places.remembered(topology, hosts, annotated, leaving_out=others))
+        as_skeleton = self._mode == "skeleton-only"
+        return _Draft(
+            generate=partial(slinky.generate, found, options, as_skeleton=as_skeleton, stored=old.topologies),
+            guards=Guards(
+                old=replace(old, topologies=remembered), name=f"ConfigMap {self.engine.topology_configmap_name}"
+            ),
+            stored=stored,
+            hosts={host.name: host for host in hosts.values()},
+        )
 
     def as_yaml(self, snapshot: Snapshot, cluster: ClusterView) -> Generated:
         output = self._preview(snapshot, cluster)
@@ -75,15 +112,19 @@ class SlinkyTarget:
     def _preview(self, snapshot: Snapshot, cluster: ClusterView) -> SlinkyOutput:
         """Without worker pods to ask, nodes are named as Slinky's DaemonSet mode names them."""
         asked = self.engine.namespace or self.engine.pod_selector
-        names = self._names(cluster) if kubernetes.is_configured() else None
-        if names or (names is not None and asked):
-            guards = self._guards(cluster.client.get(self._url()))
-            output = self._generator(snapshot, cluster, names)(OldFile(guards.old.topologies))
-            if objection := guards.objection(output.file):
+        placed = self._placed(cluster) if kubernetes.is_configured() else None
+        if placed or (placed is not None and asked):
+            draft = self._draft(snapshot, cluster, placed)
+            output = draft.generate(OldFile(draft.guards.old.topologies))
+            if objection := draft.guards.objection(output.file):
                 raise WriteError(objection)
             return output
-        assumed = {node.name: [node.name.partition(".")[0]] for node in snapshot.nodes}
-        output = slinky.generate(snapshot, assumed, self.engine.slurm_options(self.key))
+        saved = {node.name: node for node in cluster.saved_nodes}
+        nodes = {node.name: saved.get(node.name) or KubeNode(node.name) for node in snapshot.nodes}
+        engine = self.engine if saved else self.engine.model_copy(update={"node_selector": {}})
+        found = workers.of(snapshot, nodes, {name.partition(".")[0]: name for name in nodes}, engine)
+        options = engine.slurm_options(self.key).with_members(partial(self._members, cluster))
+        output = slinky.generate(found, options, OldFile(), as_skeleton=self._mode == "skeleton-only")
         message = (
             f"No worker pod was found in namespace {self.namespace}, so Slurm's names are assumed to be the nodes'."
         )
@@ -91,43 +132,42 @@ class SlinkyTarget:
 
     def _objects(self, output: SlinkyOutput) -> Iterator[KubeObject]:
         """The file comes first: an annotation must name a topology that exists."""
-        yield self._config_map(output.file.text)
-        for node, spec in output.annotations.items():
+        if self._mode != "none":
+            yield self._config_map(output.file.text)
+        for node, spec in output.annotations.items() if self.engine.annotates else ():
             yield {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node, "annotations": {ANNOTATION: spec}}}
 
     def plan(self, snapshot: Snapshot, cluster: ClusterView, held: ExitStack) -> Plan:
-        names, stored = self._names(cluster), cluster.client.get(self._url())
-        guards, generate = self._guards(stored), self._generator(snapshot, cluster, names)
-        kept = OldFile(guards.old.topologies)
-        output = generate(kept)
+        draft = self._draft(snapshot, cluster, self._placed(cluster))
+        guards, kept = draft.guards, OldFile(draft.guards.old.topologies)
+        output = draft.generate(kept)
 
         def rest() -> Plan:
-            held_back, withheld = guards.rest(output.file, kept, lambda old: generate(old).file)
-            return replace(self._plan_of(generate(held_back), cluster, names, stored), withheld=withheld)
+            held_back, withheld = guards.rest(output.file, kept, lambda old: draft.generate(old).file)
+            return replace(self._plan_of(draft.generate(held_back), draft, cluster), withheld=withheld)
 
-        plan = replace(self._plan_of(output, cluster, names, stored), objection=guards.objection(output.file))
-        return plan if guards.against_any_change(output.file) else replace(plan, rest=rest)
+        plan = replace(self._plan_of(output, draft, cluster), objection=guards.objection(output.file))
+        return plan if guards.against_any_change(output.file) and self._mode != "none" else replace(plan, rest=rest)
 
-    def _plan_of(
-        self, output: SlinkyOutput, cluster: ClusterView, names: dict[str, list[str]], stored: KubeObject | None
-    ) -> Plan:
+    def _plan_of(self, output: SlinkyOutput, draft: _Draft, cluster: ClusterView) -> Plan:
         patches = [
             NodePatch(node=node, labels={}, annotations={ANNOTATION: output.annotations.get(name)})
-            for name, node in cluster.nodes().items()
-            if name in names and node.annotations.get(ANNOTATION) != output.annotations.get(name)
+            for name, node in draft.hosts.items()
+            if self.engine.annotates and node.annotations.get(ANNOTATION) != output.annotations.get(name)
         ]
 
         def write(progress: Progress) -> Written:
             """Changes only its own key of the ConfigMap."""
             body = self._config_map(output.file.text)
-            file_differs = self._stored_text(stored) != output.file.text
-            if stored is None:
+            file_differs = self._mode != "none" and self._stored_text(draft.stored) != output.file.text
+            if file_differs and draft.stored is None:
                 cluster.client.call("POST", kubernetes.namespaced(self.namespace, "configmaps"), body)
             elif file_differs:
                 cluster.client.call("PATCH", self._url(), {"data": body["data"]})
             results = writer.apply(cluster.client, patches, self.rate)
+            file = f"ConfigMap {self.engine.topology_configmap_name} and " if file_differs else ""
             return Written(
-                summary=f"Updated ConfigMap {self.engine.topology_configmap_name} and {len(results.written)} nodes",
+                summary=f"Updated {file}the Slinky annotation of {len(results.written)} nodes",
                 changed=file_differs or bool(results.written),
                 failure=results.failure,
             )

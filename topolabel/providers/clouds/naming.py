@@ -76,7 +76,7 @@ def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: 
 
     def ask() -> list[Reading]:
         if asks_kubernetes:
-            kube_nodes = request.cluster.nodes_with_addresses().values()
+            kube_nodes = request.cluster.nodes().values()
             # A kubeconfig on a Slurm login node may point at an unrelated cluster.
             if not asks_slurm or any(_runs_on_cloud(node, scheme) for node in kube_nodes):
                 return [_provider_ids(kube_nodes, scheme, bool(params.region))]

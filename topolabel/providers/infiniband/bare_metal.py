@@ -19,6 +19,7 @@ from topolabel.providers.gpu import gpu_state, nvidia_smi
 from topolabel.providers.gpu.gpu_state import NodeReport
 from topolabel.providers.infiniband import scan
 from topolabel.providers.request import ProviderRequest
+from topolabel.providers.schedulers.cluster_params import AcceleratorParams
 from topolabel.providers.schedulers.slurm import live as slurm_nodes
 from topolabel.providers.schedulers.slurm import reaching
 
@@ -28,6 +29,9 @@ _Take = Callable[[Node, str, CommandResult], None]  # with the name by which the
 
 
 class Params(Settings):
+    SAFE_IN_A_REQUEST = ("accelerator",)
+
+    accelerator: AcceleratorParams | None = None
     scan_host: str | None = Field(None, pattern=r"^\w[\w.-]*$")
     ports: CommaList = ()
     scan_timeout: Duration = 300
@@ -39,6 +43,10 @@ class Params(Settings):
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
+    if params.accelerator and params.accelerator.source != "nvidia-smi":
+        params = params.model_copy(update={"fanout": "none"})
+    if params.accelerator and params.accelerator.source == "kubernetes-label":
+        request.cluster.as_source(params.accelerator.clique_sources())
     reads_gpus = params.fanout != "none"
     for name in (request.nodes or ()) if reads_gpus else ():
         if not hostlist.is_host_name(name):

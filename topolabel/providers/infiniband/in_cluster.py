@@ -1,20 +1,22 @@
 """`--provider infiniband-k8s`: the agents' readings, and one fabric scan that a pod publishes in a ConfigMap."""
 
 import time
+from dataclasses import replace
 
-from topolabel.base.settings import Duration, Settings
+from topolabel.base.settings import Duration
 from topolabel.clients import kubernetes
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import note, warning
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.providers.request import ProviderRequest
+from topolabel.providers.schedulers.cluster_params import ClusterParams
 from topolabel.store import fabric_scan
 
 FOLLOWS_CLUSTER = True
 
 
-class Params(Settings):
-    SAFE_IN_A_REQUEST = ("maxAge",)
+class Params(ClusterParams):
+    SAFE_IN_A_REQUEST = ("maxAge", "accelerator", "nodeSelector")
 
     namespace: str | None = None
     config_map: str = "topolabel-fabric"
@@ -25,17 +27,21 @@ class Params(Settings):
         return kubernetes.path(kubernetes.namespaced(namespace, "configmaps"), self.config_map)
 
 
+label_prefixes = Params.label_prefixes
+
+
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
-    client = request.cluster.as_source().client
+    cliques = params.clique_sources()
+    client = request.cluster.as_source(cliques).client
     source = f"ConfigMap {params.config_map}"
+    covers = frozenset({Aspect.NVLINK} if cliques.label else ())
+    reading = Reading(source=source, trust=Trust.GPU, covers=covers, chosen=params.chosen(request.cluster))
     scan = fabric_scan.from_config_map(client.get(params.location(client)) or {}, source)
     if not scan:
         message = f"{source} holds no fabric scan, so switch labels are left alone. Turn on fabricScan in the chart."
-        findings = [note(codes.NO_FABRIC_SCAN, message)]
-        return [Reading(source=source, trust=Trust.GPU, covers=frozenset({Aspect.NVLINK}), findings=findings)]
+        return [replace(reading, findings=[note(codes.NO_FABRIC_SCAN, message)])]
     findings = list(scan.findings)
     if time.time() - scan.scanned_at.timestamp() > params.max_age:
         message = f"The fabric was last scanned at {scan.scanned_at}. Check the scan's pod."
         findings.append(warning(codes.IB_STALE_SCAN, message))
-    covers = frozenset({Aspect.NVLINK, Aspect.SWITCHES})
-    return [Reading(source=source, trust=Trust.GPU, covers=covers, findings=findings, fabric=scan.switches)]
+    return [replace(reading, covers=covers | {Aspect.SWITCHES}, findings=findings, fabric=scan.switches)]

@@ -1,29 +1,36 @@
-"""Readings from Node objects, live or saved: the GPU Operator's clique label, and the agents' reports."""
+"""Readings from Node objects, live or saved: the GPU Operator's clique label, and what goes with it."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from topolabel.base.errors import InputError
-from topolabel.clients.cluster_view import ClusterView
+from topolabel.clients.cluster_view import CliqueSources, ClusterView
 from topolabel.model import label_keys as keys
 from topolabel.model.kube_node import KubeNode
-from topolabel.model.nodes import Node, State, is_clique
+from topolabel.model.nodes import NOT_READY, Node, State, is_clique, rack_scale_product
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.providers.clouds import label_scheme
 from topolabel.providers.clouds.label_scheme import EKS
 from topolabel.providers.gpu import gpu_state
 from topolabel.providers.saved_file import SavedFile
-from topolabel.store import agent_report
+from topolabel.providers.schedulers import agents_on_nodes
 
 # Products that have no NVLink beyond their own host. Any other may be waiting for its clique.
 _SINGLE_HOST = re.compile(r"(?<![A-Z0-9])([AHB][1-8]00|A[134]0G?|L4|L40S?|T4|V100|RTX)(?![0-9])", re.IGNORECASE)
 
 
-def read_live(cluster: ClusterView) -> list[Reading]:
+def read_live(cluster: ClusterView, cliques: CliqueSources) -> list[Reading]:
     nodes = cluster.nodes().values()
-    return [from_labels(nodes, "node labels"), from_agents(nodes, cluster.pod_exists)]
+    labels = from_labels(nodes, "node labels", cliques.label)
+    if cliques.label:
+        labels = replace(labels, awaits_cliques=labels.awaits_cliques or cluster.has_agents)
+    agents, silent = agents_on_nodes.read_live(cluster, nodes)
+    if cliques.agents:
+        return [labels, agents, silent]
+    not_ready = [node for node in silent.nodes if node.reason == NOT_READY]
+    return [labels, replace(agents, nodes=(), covers=frozenset(), findings=()), replace(silent, nodes=not_ready)]
 
 
 def recognises(file: SavedFile) -> bool:
@@ -53,29 +60,45 @@ def _read_list(values: list[Any], file: str) -> list[Reading]:
 
 def from_saved(nodes: Collection[KubeNode], file: str) -> list[Reading]:
     listed = replace(from_labels(nodes, file), kube_nodes=tuple(nodes))
-    return [listed, from_agents(nodes, lambda pod: True), label_scheme.read([EKS], nodes, file)]
+    return [listed, *agents_on_nodes.read(nodes, lambda pod: True), label_scheme.read([EKS], nodes, file)]
 
 
-def from_labels(nodes: Collection[KubeNode], source: str) -> Reading:
-    found = [_from_labels(node)._replace(address=node.address, instance_id=node.instance_id) for node in nodes]
-    covers = frozenset({Aspect.NVLINK} if any(not node.unread for node in found) else ())
-    return Reading(source=source, trust=Trust.LABEL, covers=covers, nodes=found, from_scheduler=True)
+def from_labels(nodes: Collection[KubeNode], source: str, clique_key: str | None = keys.GPU_CLIQUE) -> Reading:
+    found = [
+        (_from_labels(node, clique_key) if clique_key else Node(node.name))._replace(
+            address=node.address, instance_id=node.instance_id, product=_product(node)
+        )
+        for node in nodes
+    ]
+    return Reading(
+        source=source,
+        trust=Trust.LABEL,
+        covers=frozenset({Aspect.NVLINK} if any(not node.unread for node in found) else ()),
+        nodes=found,
+        from_scheduler=True,
+        # Either is installed for the whole cluster, and takes a while to reach a new node.
+        awaits_cliques=bool(clique_key) and any(keys.REPORT in n.annotations or n.has_gpu_operator for n in nodes),
+    )
 
 
-def _from_labels(node: KubeNode) -> Node:
-    clique = node.labels.get(keys.GPU_CLIQUE)
-    if clique and not node.gpu_clique_is_ours:
+def _product(node: KubeNode) -> str | None:
+    return rack_scale_product(node.labels.get(keys.GPU_PRODUCT) or node.labels.get(keys.INSTANCE_TYPE))
+
+
+def _from_labels(node: KubeNode, clique_key: str) -> Node:
+    clique = node.labels.get(clique_key)
+    if clique and not (clique_key == keys.GPU_CLIQUE and node.gpu_clique_is_ours):
         return gpu_state.from_partition_id(node.name, clique)
     last_partition = _last_partition(node)
     if not last_partition:
-        single_host = _SINGLE_HOST.search(node.labels.get("nvidia.com/gpu.product", ""))
+        single_host = _SINGLE_HOST.search(node.labels.get(keys.GPU_PRODUCT, ""))
         return Node(name=node.name, state=State.NO_NVLINK if single_host else State.UNKNOWN)
     domain = gpu_state.from_partition_id(node.name, last_partition).domain
     remembered = Node(node.name, domain=domain, last_partition=last_partition)
     # Where topolabel read the GPUs itself, the label was never the source, so a missing label means nothing.
     if clique or (keys.REPORT in node.annotations and not node.has_gpu_operator):
         return remembered
-    return remembered._replace(state=State.PENDING, reason=f"its {keys.GPU_CLIQUE} label has vanished")
+    return remembered._replace(state=State.PENDING, reason=f"its {clique_key} label has vanished")
 
 
 def _last_partition(node: KubeNode) -> str | None:
@@ -85,29 +108,16 @@ def _last_partition(node: KubeNode) -> str | None:
     return accelerator if is_clique(accelerator) else None
 
 
-def from_agents(nodes: Collection[KubeNode], pod_exists: Callable[[str], bool]) -> Reading:
-    reported = []
-    adapter_hosts: dict[str, str] = {}
-    contested = set()  # adapters that several nodes report, and so identify none
-    for node in nodes:
-        if keys.REPORT not in node.annotations:
-            continue
-        try:
-            report = agent_report.loads(node.annotations[keys.REPORT], node.name)
-        except InputError as error:
-            reported.append(Node(node.name, reason=f"its agent's reading is unusable: {error.cause}"))
-            continue
-        if not pod_exists(report.pod):
-            continue
-        reported.append(report.node)
-        for guid in report.adapters:
-            first_host = adapter_hosts.setdefault(guid, node.name)
-            if first_host != node.name:
-                contested.add(guid)
-    return Reading(
-        source="agents",
-        trust=Trust.GPU,
-        covers=frozenset({Aspect.NVLINK} if reported else ()),
-        nodes=reported,
-        adapter_hosts={guid: host for guid, host in adapter_hosts.items() if guid not in contested},
-    )
+def as_last_labelled(nodes: Collection[KubeNode]) -> Reading:
+    """What a scan or a cloud last said, as far as the labels that were written from it tell."""
+    found = [
+        Node(
+            name=node.name,
+            switches=keys.switches_in(node.labels),
+            reservation=node.labels.get(keys.RESERVATION),
+            cloud_domain=node.labels.get(keys.ACCELERATOR) if node.labels.get(keys.SCOPE) == "domain" else None,
+        )
+        for node in nodes
+    ]
+    found = [node for node in found if node != Node(node.name)]
+    return Reading(source="the nodes' present labels", trust=Trust.SNAPSHOT, nodes=found, is_incidental=True)

@@ -1,6 +1,6 @@
 """Holds a cluster's labels against the hardware."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
@@ -14,13 +14,19 @@ from topolabel.topology.audit.slurm import switch_drift
 _FIX = "Run `topolabel label`, or check the agent or controller that should."
 
 
-def audit(cluster: Mapping[str, KubeNode], known: Collection[str], patches: Sequence[NodePatch]) -> Iterator[Finding]:
+def audit(
+    cluster: Mapping[str, KubeNode],
+    known: Collection[str],
+    patches: Sequence[NodePatch],
+    with_usual_keys: Callable[[KubeNode], KubeNode],
+) -> Iterator[Finding]:
     """`patches` would make the labels true, and `known` are the cluster's nodes that the sources name.
 
     Shared keys may hold another tool's names, so only their grouping counts. topolabel's own must be exact.
     """
     yield from _stale_or_missing(patches)
-    patched = dict(cluster) | {change.node.name: change.applied() for change in patches}
+    cluster = {name: with_usual_keys(node) for name, node in cluster.items()}
+    patched = cluster | {change.node.name: with_usual_keys(change.applied()) for change in patches}
     believed = _accelerators(cluster, known)
     actual = _accelerators(patched, known)
     for value, parts in membership.mixed(believed, actual).items():
@@ -29,8 +35,8 @@ def audit(cluster: Mapping[str, KubeNode], known: Collection[str], patches: Sequ
     for partition, parts in membership.mixed(actual, believed).items():
         message = f"Partition {partition} has several accelerator values: {membership.describe(parts)}. {_FIX}"
         yield warning(codes.STALE_LABEL, message, membership.nodes_of(parts))
-    believed_paths = {name: _switches(cluster[name]) for name in known}
-    actual_paths = {name: _switches(patched[name]) for name in known}
+    believed_paths = {name: keys.switches_in(cluster[name].labels) for name in known}
+    actual_paths = {name: keys.switches_in(patched[name].labels) for name in known}
     yield from switch_drift(believed_paths, actual_paths, "label value", _FIX)
 
 
@@ -51,11 +57,3 @@ def _stale_or_missing(patches: Sequence[NodePatch]) -> Iterator[Finding]:
 
 def _accelerators(nodes: Mapping[str, KubeNode], names: Collection[str]) -> dict[str, str]:
     return {name: nodes[name].labels[keys.ACCELERATOR] for name in names if keys.ACCELERATOR in nodes[name].labels}
-
-
-def _switches(node: KubeNode) -> list[str]:
-    """The values of the tier labels, nearest first, as far as the first missing tier."""
-    switches: list[str] = []
-    while (key := keys.tier_key(len(switches))) in node.labels:
-        switches.append(node.labels[key])
-    return switches

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from topolabel.base.errors import InputError
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
-from topolabel.model.nodes import Node, State
+from topolabel.model.nodes import BROKEN_STATES, NOT_READY, Node, State
 from topolabel.model.readings import Reading, Trust
 
 Claim = tuple[Reading, Node]
@@ -45,7 +45,7 @@ def resolve(claims: list[Claim], repair_cliques: Sequence[RepairClique], finding
         _, node = claims[0]
         return node
     reading, node = winner(claims)
-    if not node.unread:
+    if not node.unread and node.reason != NOT_READY:
         node = _against_the_rest(reading, node, claims, findings)
     return _with_scheduling(_with_details(node, [other for _, other in claims]), reading, claims)
 
@@ -89,11 +89,19 @@ def _mark_repair(node: Node, repair_cliques: Sequence[RepairClique]) -> Node:
 
 
 def winner(claims: list[Claim]) -> Claim:
-    """The most trusted source that knows the state.
+    """The most trusted source that knows the state. Only a known fault outweighs that the node is not Ready.
 
     It returns the very tuple that is in `claims`, because `explain` finds the winner by identity.
     """
-    return min(claims, key=_precedence)
+    best = min(claims, key=_precedence)
+    not_ready = [claim for claim in claims if claim[1].reason == NOT_READY and claim[0].trust is not Trust.SNAPSHOT]
+    if not not_ready or best[1].state in BROKEN_STATES:
+        return best
+    others = [claim for claim in claims if claim not in not_ready]
+    # A cluster has CPU nodes too, and nothing is to be said of their NVLink.
+    if others and all(node.unread and not (node.product or node.last_partition) for _, node in others):
+        return others[0]
+    return not_ready[0]
 
 
 class _ClaimPrecedence(NamedTuple):
@@ -130,7 +138,7 @@ def _against_the_rest(reading: Reading, node: Node, claims: list[Claim], finding
         (source, other)
         for source, other in others
         if source.trust is not Trust.SNAPSHOT and (other.state, other.partition) != (node.state, node.partition)
-        if other.state is not State.UNKNOWN or source.trust < reading.trust
+        if other.state is not State.UNKNOWN or (source.trust < reading.trust and not source.is_incidental)
     ]
     if not dissent:
         return node

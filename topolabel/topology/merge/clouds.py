@@ -46,12 +46,15 @@ def _without_false_waiting(readings: Sequence[Reading]) -> list[Reading]:
         if node.partition
     }
 
+    listed = {(node.name, node.partition) for each in readings if each.trust is Trust.API for node in each.nodes}
+
     def corrected(node: Node) -> Node:
         if node.state is not State.PENDING or node.name not in claimed or not node.last_partition:
             return node
         # A clique may be the GPU Operator's. The reader of labels has looked, and claims none where it may be.
         came_from_the_cloud = claimed[node.name] or not is_clique(node.last_partition)
-        return node._replace(state=State.UNKNOWN, reason=None) if came_from_the_cloud else node
+        is_confirmed = (node.name, node.last_partition) in listed
+        return node._replace(state=State.UNKNOWN, reason=None) if came_from_the_cloud or is_confirmed else node
 
     return [
         replace(reading, nodes=list(map(corrected, reading.nodes)))

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, note, warning
-from topolabel.model.nodes import Node, State
+from topolabel.model.nodes import NOT_READY, SILENT_AGENT, Node, State
 from topolabel.model.readings import Aspect
 from topolabel.topology.fabric.graph import Graph
 
@@ -18,6 +18,10 @@ _STATE_CODES = {
     State.SPLIT: codes.NODE_SPLIT,
     State.OUT_FOR_REPAIR: codes.NODE_OUT_FOR_REPAIR,
     State.UNKNOWN: codes.NODE_UNKNOWN,
+}
+_REMEDIES = {
+    NOT_READY: "Check its power and its kubelet.",
+    SILENT_AGENT: "Check that agent's pod. If the agents were removed for good, run `topolabel label --remove`.",
 }
 _FROM_THE_NODES = (
     codes.SHORT_PARTITION,
@@ -45,7 +49,8 @@ def derive(nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[s
     for node in nodes:
         if node.partition:
             partitions.setdefault(node.partition, []).append(node)
-    found = [*_partition_sizes(partitions), *_clique_zero(partitions), *_missing_gpus(partitions)]
+    not_ready = Counter(node.last_partition for node in nodes if node.reason == NOT_READY)
+    found = [*_partition_sizes(partitions, not_ready), *_clique_zero(partitions), *_missing_gpus(partitions)]
     if Aspect.NVLINK in covers:
         found += _states(nodes, listed)
     if Aspect.SWITCHES in covers:
@@ -90,7 +95,9 @@ def _states(nodes: Sequence[Node], listed: Container[str]) -> Iterator[Finding]:
     for (state, reason, out_of_service), names in alike.items():
         code = _STATE_CODES[state]
         what = f"{brief(names)}: {state}: {reason}."
-        if not out_of_service:
+        if reason in _REMEDIES:
+            yield warning(code, f"{what} {_REMEDIES[reason]}", names)
+        elif not out_of_service:
             yield warning(code, f"{what} {code.remedy}", names)
         elif state is State.UNKNOWN:  # silence is to be expected of it
             yield note(code, f"{what} {out_of_service}", names)
@@ -107,8 +114,8 @@ def _out_of_service(node: Node) -> str | None:
     return f"Already {node.scheduling.availability} in Slurm{reason}."
 
 
-def _partition_sizes(partitions: dict[str, list[Node]]) -> Iterator[Finding]:
-    largest = max(map(len, partitions.values()), default=0)
+def _partition_sizes(partitions: dict[str, list[Node]], not_ready: Counter[str | None]) -> Iterator[Finding]:
+    largest = max((len(members) + not_ready[partition] for partition, members in partitions.items()), default=0)
     domains: dict[str, list[str]] = {}
     for partition, members in partitions.items():
         domains.setdefault(members[0].domain or partition, []).append(partition)

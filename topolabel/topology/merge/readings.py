@@ -8,7 +8,7 @@ from functools import cache, partial
 from topolabel.base import hostlist
 from topolabel.model.cables import Cable, SwitchGroup
 from topolabel.model.findings import Finding
-from topolabel.model.nodes import Node
+from topolabel.model.nodes import Node, rack_scale_product
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology.fabric import cabling
@@ -39,18 +39,23 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     if graph:
         graph.rename_hosts(named.fabric_aliases)
         on_fabric = graph.host_names()
-    ordered = hostlist.ordered(named.chosen if named.chosen is not None else claims or on_fabric)
+    listed = _listed(claims, readings)
+    ordered = hostlist.ordered(
+        named.chosen if named.chosen is not None else claims if listed else {*claims, *on_fabric}
+    )
     names = set(ordered)
     covers = frozenset[Aspect]().union(*(reading.covers for reading in readings))
 
     found += findings.ambiguous_names(matches.ambiguous, names)
     nodes = [resolve(claims[name], options.repair_cliques, found) if name in claims else Node(name) for name in ordered]
     nodes = instances.with_cloud_domains(nodes)
+    if any(reading.awaits_cliques for reading in readings):
+        nodes = list(map(_awaiting_its_clique, nodes))
     groups = {group.name: group for reading in reversed(readings) for group in reading.switch_groups}
     stored_cables = next((reading.cables for reading in readings if reading.cables), ())
     list_cables: Callable[[], Sequence[Cable]] = partial(_respelled, stored_cables, matches.aliases)
     if graph:
-        layout = _with_known_names(lay_out(graph, names, _gpu_nodes(claims, nodes)), nodes)
+        layout = _with_known_names(lay_out(graph, names, _gpu_nodes(listed, nodes)), nodes)
         nodes = [node._replace(switches=layout.paths.get(node.name, node.switches)) for node in nodes]
         list_cables = partial(cabling.list_cables, graph, named.fabric_aliases, layout.tiers)
         groups.update((group.name, group) for group in layout.groups)
@@ -93,9 +98,22 @@ def _graph(readings: Sequence[Reading], choice: FabricChoice) -> Graph | None:
     return fabric_graph.build(switches, choice, adapter_hosts)
 
 
-def _gpu_nodes(claims: dict[str, list[Claim]], nodes: list[Node]) -> Collection[str]:
+def _listed(claims: dict[str, list[Claim]], readings: Sequence[Reading]) -> Collection[str]:
+    """The nodes that a source lists, as opposed to mentioning them."""
+    if not any(reading.is_incidental and reading.nodes for reading in readings):
+        return claims
+    return {name for name, own in claims.items() if not all(reading.is_incidental for reading, _ in own)}
+
+
+def _awaiting_its_clique(node: Node) -> Node:
+    if node.unread and not node.last_partition and rack_scale_product(node.product):
+        return node._replace(reason="neither the GPU Operator nor an agent has reported its clique yet")
+    return node
+
+
+def _gpu_nodes(listed: Collection[str], nodes: list[Node]) -> Collection[str]:
     cpu_only = [node.name for node in nodes if node.scheduling and node.is_cpu_only]
-    return claims.keys() - cpu_only if cpu_only else claims
+    return set(listed).difference(cpu_only) if cpu_only else listed
 
 
 def _claims_by_node(readings: Sequence[Reading], aliases: dict[str, str]) -> dict[str, list[Claim]]:

@@ -1,5 +1,6 @@
 """`topolabel generate`: a command for each generator in the registry."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from topolabel.operations.targets.text import TextTarget
 if TYPE_CHECKING:
     from topolabel.operations.config import Config
 
-_WITH_A_COMMAND_OF_THEIR_OWN = ("slurm", "labels", "slinky")
+_WITH_A_COMMAND_OF_THEIR_OWN = ("slurm", "labels", "slinky", "nfd")
 
 
 def _summary(name: str) -> str:
@@ -40,10 +41,11 @@ def _load(name: str) -> click.Command:
     @click.option("-o", "--output", "path", metavar="FILE", help="Replace this file, atomically, if it differs.")
     @strict_option
     def generate(sources: Sources, config: "Config | None", path: str | None, strict: bool, **values: str) -> None:
-        request = GeneratorRequest(
-            options={option.name: values[option.name.replace("-", "_")] for option in options},
-            accelerator_source=config.engine_params.accelerator_source if config else (),
-        )
+        request = GeneratorRequest(options={option.name: values[option.name.replace("-", "_")] for option in options})
+        if config:
+            request = replace(request, policy=config.engine_params.label_policy(), name=config.engine_params.name)
+        if config and name == "graph" and name in config.engine:
+            path = path or config.engine_params.topology_config_path
         target = TextTarget(lambda snapshot, cluster: generator.generate(snapshot, request))
         reconciling.run(sources, target, strict=strict, path=path)
 

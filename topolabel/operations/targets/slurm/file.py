@@ -9,13 +9,13 @@ from pathlib import Path
 
 from topolabel.base import document
 from topolabel.base.document import Document
-from topolabel.base.errors import WriteError
+from topolabel.base.errors import InputError, WriteError
 from topolabel.base.progress import Progress
 from topolabel.clients import slurm as scontrol
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.generators import slurm
 from topolabel.generators.contract import Generated
-from topolabel.generators.slurm import OldFile, SlurmFile, SlurmOptions
+from topolabel.generators.slurm import NamedOptions, OldFile, SlurmFile, SlurmOptions
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, note, warning
 from topolabel.model.snapshot import Snapshot
@@ -54,7 +54,7 @@ class SlurmFileTarget:
             controller.check_that_it_is_up(self.path)
             known = controller.known_nodes()
         kept = self._kept(installed, known)
-        generate = partial(slurm.generate, snapshot, self.options)
+        generate = partial(slurm.generate, snapshot, self.options.with_members(_partitions_nodes))
         new = generate(kept)
         named = {node.name for node in snapshot.nodes if node.partition or node.switches}
         strangers = list(controller.strangers(named, known, kept.known is not None)) if known else []
@@ -148,7 +148,7 @@ def _load_or_restore(new: SlurmFile, installed: _Installed) -> None:
 
 def as_text(options: SlurmOptions) -> TextTarget:
     def generate(snapshot: Snapshot, cluster: ClusterView) -> Generated:
-        file = slurm.generate(snapshot, options)
+        file = slurm.generate(snapshot, options.with_members(_partitions_nodes))
         return Generated(text=file.text, findings=file.findings)
 
     return TextTarget(generate)
@@ -170,3 +170,9 @@ def _about_the_old_file(old: TopologyFile, new: SlurmFile, path: Path) -> Iterat
             codes.PLUGIN_CHANGED,
             f"The file is now for topology/{kind}; set TopologyPlugin in slurm.conf to match.",
         )
+
+
+def _partitions_nodes(topology: NamedOptions) -> list[str]:
+    if not topology.partition:
+        raise InputError(f"topologies.{topology.name}.podSelector is for Slinky; give nodes or partition")
+    return scontrol.partition_nodes(topology.partition)

@@ -1,0 +1,61 @@
+"""As much of a kubelet as `exec` needs. The real API server passes the WebSocket through to it."""
+
+import base64
+import contextlib
+import hashlib
+import json
+import ssl
+import struct
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlparse
+
+_WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
+
+def _frame(channel, text):
+    payload = bytes([channel]) + text.encode()
+    size = bytes([len(payload)]) if len(payload) < 126 else struct.pack(">BH", 126, len(payload))
+    return b"\x82" + size + payload
+
+
+@contextlib.contextmanager
+def serving(kube, node, run):
+    """`run(pod, command)` gives a CompletedProcess."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            url = urlparse(self.path)
+            done = run(url.path.split("/")[3], parse_qs(url.query)["command"])
+            accept = hashlib.sha1((self.headers["Sec-WebSocket-Key"] + _WEBSOCKET_GUID).encode()).digest()
+            self.send_response(101)
+            self.send_header("Upgrade", "websocket")
+            self.send_header("Connection", "Upgrade")
+            self.send_header("Sec-WebSocket-Accept", base64.b64encode(accept).decode())
+            self.send_header("Sec-WebSocket-Protocol", "v4.channel.k8s.io")
+            self.end_headers()
+            status = json.dumps({"status": "Failure" if done.returncode else "Success"})
+            self.wfile.write(_frame(1, done.stdout) + _frame(2, done.stderr) + _frame(3, status) + b"\x88\x00")
+            self.rfile.read(1)  # the client's goodbye
+            self.close_connection = True
+
+        def log_message(self, *arguments):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(kube.folder / "tls.crt", kube.folder / "tls.key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    status = {
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": server.server_port}},
+    }
+    kube.api("PATCH", f"/api/v1/nodes/{node}/status", {"status": status})
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()
