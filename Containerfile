@@ -9,6 +9,8 @@ RUN python3 -m venv /opt/topolabel && /opt/topolabel/bin/pip install --no-cache-
 FROM ${BASE}
 # ibnetdiscover is for the fabric scan. nvidia-smi comes from the node, through the NVIDIA runtime.
 RUN apt-get update && apt-get install -y --no-install-recommends infiniband-diags && rm -rf /var/lib/apt/lists/*
+# Libraries look for ~/.kube and ~/.aws, and fail for a user that has no home at all.
+RUN groupadd --gid 65532 topolabel && useradd --uid 65532 --gid 65532 --create-home --shell /usr/sbin/nologin topolabel
 COPY --from=build /opt/topolabel /opt/topolabel
 ENV PATH=/opt/topolabel/bin:/usr/local/nvidia/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 USER 65532:65532

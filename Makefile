@@ -6,13 +6,17 @@ BUILDER ?= buildah
 HELM ?= helm
 IMAGE ?= localhost/topolabel:0.1.0
 
-.PHONY: docs demo test lint bench lock image manifest
+.PHONY: docs demo test test-image lint bench lock image manifest
 
 demo: $(VENV)/run.stamp
 	$(BIN)/topolabel demo
 
 test: $(VENV)/dev.stamp
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-image: $(VENV)/dev.stamp
+	tests/rigs/install-image.sh
+	$(BIN)/pytest -q tests/deploy/image_checks.py
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

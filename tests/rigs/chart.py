@@ -50,12 +50,14 @@ class Release:
     def token(self, pod):
         return self.kube.token_of(pod["spec"]["serviceAccountName"], pod["metadata"]["name"])
 
+    def environment(self, pod):
+        return {entry["name"]: _value(entry, pod) for entry in pod["spec"]["containers"][0].get("env", ())}
+
     def command(self, pod):
         """The container's arguments and environment, with its volumes as local folders and its own token."""
         (container,) = pod["spec"]["containers"]
-        folders = self._mount(pod)
-        environment = {entry["name"]: _value(entry, pod) for entry in container.get("env", ())}
-        environment = {name: _localised(value, folders) for name, value in environment.items()}
+        folders = self.mount(pod)
+        environment = {name: _localised(value, folders) for name, value in self.environment(pod).items()}
         environment["KUBECONFIG"] = str(self.kube.kubeconfig(self.token(pod)))
         return [_localised(argument, folders) for argument in container["args"]], environment
 
@@ -68,7 +70,8 @@ class Release:
         self.kube.set_pod_ready(pod, True)
         return daemon
 
-    def _mount(self, pod):
+    def mount(self, pod):
+        """Makes a local folder for each volume, and gives them by their paths in the container."""
         volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
         mounts = [
             mount

@@ -13,13 +13,13 @@ from tests.support import TOPOLABEL
 
 
 class Daemon:
-    def __init__(self, log, arguments, environment):
+    def __init__(self, log, arguments, environment, program=TOPOLABEL):
         self.log = log
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [*TOPOLABEL, *map(str, arguments), f"--listen=127.0.0.1:{self.port}"],
+                [*program, *map(str, arguments), f"--listen=127.0.0.1:{self.port}"],
                 env=os.environ | {key: str(value) for key, value in environment.items()},
                 stdout=output,
                 stderr=output,
