@@ -19,8 +19,6 @@ from tests.support import (
     save,
     script,
 )
-from topolabel.base.errors import SourceError
-from topolabel.clients.cluster_view import ClusterView
 from topolabel.model import label_keys as keys
 from topolabel.providers.clouds.aws import live
 
@@ -323,16 +321,15 @@ def test_a_failed_tray_loses_its_labels_though_ec2_has_never_answered(cloud, eks
     assert eks.values(keys.RESERVATION) == BLOCKS
 
 
-def test_while_kubernetes_gives_no_provider_ids_the_old_ones_are_used(cloud, eks, tmp_path, monkeypatch):
-    def refuse(self):
-        raise SourceError("the API server is busy")
-
-    command = ("label", "--provider=aws", "--keep-going", "--history", tmp_path)
+def test_while_kubernetes_refuses_its_old_names_and_cliques_are_used(cloud, eks, tmp_path, monkeypatch):
+    conf = tmp_path / "topology.conf"
+    command = ("generate", "slurm", *AWS, "--keep-going", "--history", tmp_path, "--slurm-version=25.05", "-o", conf)
     run(*command)
-    monkeypatch.setattr(ClusterView, "nodes_with_addresses", refuse)
-    cloud.fleet["us-east-1"][0]["CapacityBlockId"] = "cr-new"
+    before = blocks(conf.read_text())
+    cloud.fleet["us-east-1"][-1]["CapacityBlockId"] = "cr-new"
+    monkeypatch.setenv("KUBECONFIG", str(eks.kubeconfig("expired")))
     assert "source-failed" in codes(run(*command, exit=3))
-    assert (eks.values(keys.RESERVATION), eks.values(keys.CLIQUE)) == (BLOCKS | {"a1": "cr-new"}, CLIQUES)
+    assert blocks(conf.read_text()) == before | {"cr-c": ["c1"], "cr-new": ["c2"]}
 
 
 def test_while_slurm_is_down_its_old_names_are_used_and_never_the_instances_ids(cloud, tools, tmp_path):

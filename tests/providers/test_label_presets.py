@@ -347,3 +347,12 @@ def test_a_partition_from_a_label_survives_the_next_run(kube):
 )
 def test_the_shared_cases(case, param, leaves):
     assert tier(discover("--from", shared(f"cases/topology/{case}/nodes.json"), *options(param)), 0) == leaves
+
+
+def test_a_placeholder_that_was_copied_into_our_keys_goes_and_a_true_label_stays(kube):
+    unknown = {"c/leaf": "no-imds-data", "c/rack": "no-imds-data"}
+    copied = dict.fromkeys([keys.tier_key(0), keys.ACCELERATOR, keys.DOMAIN], "no-imds-data") | {keys.SCOPE: "domain"}
+    kube.add_nodes({"g1": {"c/leaf": "l1"}, "g2": unknown | copied, "g3": unknown | {keys.tier_key(0): "l1"}})
+    run("label", "--provider=labels", "--param=switchKeys=c/leaf", "--param=domainKey=c/rack")
+    assert kube.labels("g2").keys() == {keys.HOSTNAME, *unknown}
+    assert kube.labels("g3")[keys.tier_key(0)] == "l1"

@@ -125,7 +125,7 @@ def test_kubernetes_nodes_are_joined_by_provider_id(cloud, kube):
 
 
 def test_an_id_in_the_shape_of_a_clique_is_not_taken_for_a_vanished_label(cloud, kube):
-    cloud.items[0]["nvlink"]["domain_id"] = RACK_A
+    cloud.items[0]["nvlink"] = cloud.items[0]["nvlink"] | {"domain_id": RACK_A}
     kube.add_nodes({"n1": {"topology.kubernetes.io/region": "us-east-3"}}, {"n1": "lambda://id0"})
     for _ in range(2):
         run("label", *cloud.base, "--hold=0s")

@@ -132,7 +132,7 @@ class Controller:
         threading.Thread(
             target=self.sources.run, args=(self.timing.interval, self.timing.debounce), daemon=True
         ).start()
-        leading = working = False
+        leading = False
         while True:
             time.sleep(_TICK)
             self.metrics.beat()
@@ -141,14 +141,14 @@ class Controller:
                 leading = not leading
                 self.metrics.lead(leading)
                 log.info("leading" if leading else "no longer leading")
-            if working != (leading and self.nodes.synced):
-                working = not working
-                self.sources.lead(working)
             if not leading:
                 self.nodes.transitions.clear()
-            if working and self.sources.is_current:
-                self._pass_if_due(targets)
-                runtime.attempt(self._announce)
+                self.sources.pause()
+            elif self.nodes.synced:
+                self.sources.resume()
+                if self.sources.is_current:
+                    self._pass_if_due(targets)
+                    runtime.attempt(self._announce)
 
     def _targets(self, lease: Lease) -> list[Target]:
         hooks = _WatchedWrites(self.nodes, lease, self.metrics)

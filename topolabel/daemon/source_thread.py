@@ -31,9 +31,13 @@ class SourceThread:
         """What was read in an earlier time of leading may be hours old."""
         return self._term is not None and self._term_read is self._term
 
-    def lead(self, leading: bool) -> None:
-        self._term = object() if leading else None
-        self.is_outdated.set()
+    def pause(self) -> None:
+        self._term = None
+
+    def resume(self) -> None:
+        if not self._term:
+            self._term = object()
+            self.is_outdated.set()
 
     def run(self, interval: float, debounce: float) -> NoReturn:
         failures = 0

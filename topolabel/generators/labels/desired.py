@@ -9,6 +9,7 @@ from topolabel.model import label_keys as keys
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import legal_value
 from topolabel.model.nodes import Node, State, is_clique
+from topolabel.model.placeholders import Placeholders
 from topolabel.model.readings import Aspect
 from topolabel.topology.accelerator import Accelerator
 
@@ -140,6 +141,14 @@ def _gpu_clique(node: Node, present: KubeNode, policy: LabelPolicy, held: bool) 
     if not node.gpus and value != present.labels.get(keys.GPU_CLIQUE):
         value = None
     return DesiredKeys(labels={keys.GPU_CLIQUE: value}, annotations={keys.GPU_CLIQUE_WRITTEN: value})
+
+
+def without_placeholders(present: KubeNode, policy: LabelPolicy) -> dict[str, str | None]:
+    """Another tool, or an earlier release, may have copied a cloud's "not known" into a key of ours."""
+    placeholders = Placeholders()
+    ours = [key for key in (*policy.scheme.every_key(present), keys.DOMAIN, keys.RESERVATION) if key in present.labels]
+    false = [key for key in ours if not placeholders.id_or_none(present.name, present.labels[key])]
+    return dict.fromkeys([*false, keys.SCOPE] if policy.scheme.accelerator_keys[0] in false else false)
 
 
 def without_our_keys(present: KubeNode, policy: LabelPolicy) -> DesiredKeys:

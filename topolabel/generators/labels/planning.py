@@ -77,6 +77,9 @@ def plan(
     if in_doubt := redrawing.in_doubt(nodes, cluster, now):
         message = f"{brief(in_doubt)}: other nodes left its partition while its agent was not Ready, so it loses it."
         findings.append(warning(codes.PARTITION_REDRAWN, message, in_doubt))
+    with_placeholders = {
+        name for each in snapshot.findings if each.code == codes.PLACEHOLDER_ID.name for name in each.nodes
+    }
     changes = []
     holds = []
     losing = {}
@@ -96,6 +99,8 @@ def plan(
         if _loses_partition(present, wanted):
             losing[node.name] = _had_partition(present) or ""
         wanted.labels = policy.scheme.as_chosen(wanted.labels, actual)
+        if node.name in with_placeholders:
+            wanted.labels = desired.without_placeholders(actual, policy) | wanted.labels
         if change := smallest_patch(actual, wanted):
             changes.append(change)
     labelled = {name for name, present in cluster.items() if policy.scheme.accelerator_keys[0] in present.labels}

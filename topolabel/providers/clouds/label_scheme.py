@@ -11,8 +11,8 @@ from topolabel.model import label_keys as keys
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.nodes import Node, is_clique
+from topolabel.model.placeholders import Placeholders
 from topolabel.model.readings import Reading, Trust, evident_aspects
-from topolabel.providers.clouds.placeholders import Placeholders
 from topolabel.providers.clouds.switch_ids import PathParams
 from topolabel.providers.clouds.switch_labels import SwitchLabels, nearest_key_is_on
 from topolabel.providers.gpu import gpu_state

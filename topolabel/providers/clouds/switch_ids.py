@@ -7,8 +7,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from topolabel.base.settings import CommaList, Settings
+from topolabel.model.placeholders import Placeholders
 from topolabel.model.readings import Reading
-from topolabel.providers.clouds.placeholders import Placeholders
 from topolabel.topology.clouds import paths
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from topolabel.model.kube_node import KubeNode
-from topolabel.providers.clouds.placeholders import Placeholders
+from topolabel.model.placeholders import Placeholders
 from topolabel.topology.clouds import paths
 from topolabel.topology.clouds.gaps import IdPath
 
