@@ -151,6 +151,8 @@ server:
   # A Secret with the key `token`. Without one, set noAuth.
   tokenSecret: ""
   noAuth: false
+  # How often it reads its sources and records a change in its history.
+  interval: 1m
   # Its config file. An engine named here gets its permissions too.
   config:
     provider: dra

@@ -144,6 +144,15 @@ def test_the_servers_token_reads_a_workload_unless_told_not_to(kube, install, mo
     eventually(lambda: "403" in run("attribute", "--workload", f"{space.name}/queued", exit=None).stderr)
 
 
+def test_the_server_records_its_history_unasked(kube, install):
+    kube.add_nodes({"gpu": {keys.GPU_CLIQUE: CLIQUE}})
+    release = install(NO_AGENT | {"server": SERVER | {"interval": "200ms"}})
+    server = release.start("server")
+    assert "--interval=200ms" in server.pod["spec"]["containers"][0]["args"]
+    history = release.mount(server.pod)["/data"] / "history"
+    eventually(lambda: list(history.glob("*.json*")), "the first snapshot")
+
+
 def rights(*values, component="controller"):
     """Each is `namespace resource.group[name] verb`, with * for the whole cluster."""
     objects = render(NO_AGENT, {"controller": ON, "server": SERVER}, *values)

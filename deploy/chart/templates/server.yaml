@@ -72,6 +72,7 @@ spec:
             - --config=/etc/topolabel/config.yaml
             - --db=/data/topolabel.db
             - --history=/data/history
+            - --interval={{ .Values.server.interval }}
             - --listen=0.0.0.0:49021
             - --log-format={{ .Values.logFormat }}
             - {{ if .Values.server.tokenSecret }}--token-file=/etc/topolabel-token/token{{ else }}--no-auth{{ end }}
