@@ -7,16 +7,20 @@ from tests.deploy.rendering import ON, SERVER, merged, render
 from tests.rigs import eventually
 from tests.server.client import Client
 from tests.support import RACK_A, run, shared
-from topolabel.generators.slinky import ANNOTATION, POD_HOSTNAME
+from topolabel.generators.slinky import ANNOTATION
 from topolabel.model import label_keys as keys
+from topolabel.model.kube_pod import SLINKY_HOSTNAME
+from topolabel.operations.config import ENGINES
 
 NO_AGENT = {"agent": {"enabled": False}}
 CLIQUE = f"{RACK_A}.1"
 CORDON = {"spec": {"unschedulable": True}}
 # It would make any rule true, if it were read as code.
 CODE = "\"] || true || k in [\"' || true || '\\"
+ONLY_READ = (keys.HOSTNAME, keys.INSTANCE_TYPE, keys.GPU_PRODUCT)
+DECLARED = [value for name, value in vars(keys).items() if name.isupper() and isinstance(value, str)]
 OWN_KEYS = [
-    *(value for name, value in vars(keys).items() if name.isupper() and isinstance(value, str) and "/" in value[:-1]),
+    *(key for key in DECLARED if "/" in key[:-1] and key not in ONLY_READ),
     *map(keys.tier_key, range(5)),
     *map(keys.topograph_tier_key, (0, 12)),
     "accelerator.topograph.run/sub-domain",
@@ -41,8 +45,7 @@ FOREIGN_CHANGES = [
     labels("not.topolabel.io/clique"),
     labels("topolabelxio/clique"),
     labels("fabric.topograph.run/tier-1x"),
-    labels("nvidia.com/gpu.product"),
-    labels(keys.HOSTNAME),
+    *map(labels, ONLY_READ),
     annotations("new"),
     annotations("theirs", value=None),
 ]
@@ -72,7 +75,7 @@ def test_a_writer_may_change_the_topology_keys_and_nothing_else(kube, install, c
     own = SERVER | {"mayLabel": True} if component == "server" else ON
     install(NO_AGENT | {component: own | {"config": config}})
     refusal = confined(kube, f"topolabel-{component}")
-    allowed = [key for key in OWN_KEYS if key != keys.HOSTNAME] + ["site/rack", "row", "site/nvl"]
+    allowed = [*OWN_KEYS, "site/rack", "row", "site/nvl"]
     eventually(lambda: refusal(labels(*allowed)) is None, "this release's policy")
     assert refusal(annotations(keys.HOLD_SINCE, ANNOTATION)) is None
     kube.patch("n1", dict.fromkeys(allowed, "old"))
@@ -105,7 +108,7 @@ def generate(call, engine):
 )
 def test_the_server_alone_runs_the_slinky_engine_and_writes_no_label(kube, install, values):
     kube.add_nodes({"gpu": {keys.GPU_CLIQUE: CLIQUE}})
-    worker = kube.add_pod("worker", "gpu", "hpc", labels={POD_HOSTNAME: "w-0"})
+    worker = kube.add_pod("worker", "gpu", "hpc", labels={SLINKY_HOSTNAME: "w-0"})
     kube.set_pod_ready(worker, True)
     kube.request("DELETE", "/api/v1/namespaces/hpc/configmaps/racks")
     block = {"server": {"config": {"engineParams": {"plugin": "topology/block"}}}}
@@ -176,6 +179,7 @@ def each(place, resources, verbs):
 
 ENGINE_RIGHTS = {
     "graph": set(),
+    "slurm": set(),
     "kueue": each("*", "topologies.kueue.x-k8s.io resourceflavors.kueue.x-k8s.io", "list create update"),
     "kai": each("*", "topologies.kai.scheduler", "list create update delete"),
     "volcano": each("*", "hypernodes.topology.volcano.sh", "list create update delete"),
@@ -192,6 +196,7 @@ ENGINE_RIGHTS = {
 @pytest.mark.parametrize("component", ["controller", "server"])
 def test_an_engine_in_the_config_brings_its_own_rights_and_no_others(component):
     params = {"namespace": "hpc", "topologyConfigmapName": "racks", "nfdNamespace": "discovery"}
+    assert ENGINE_RIGHTS.keys() == set(ENGINES), "the chart must know every engine"
     before = rights(component=component)
     assert ("* nodes patch" in before) == (component == "controller")
     for engine, expected in ENGINE_RIGHTS.items():
