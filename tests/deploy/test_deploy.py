@@ -71,38 +71,27 @@ def test_the_manifests_agent_labels_its_own_node_and_nothing_else(kube, ready, t
         kube.tool("kubectl", "delete", "--wait=false", "-f", "-", stdin=as_stream(render().values()))
 
 
-def test_the_chart_joins_agents_and_a_fabric_scan_by_guid(kube, ready, tools, tmp_path, daemon, monkeypatch):
+def test_the_chart_joins_agents_and_a_fabric_scan_by_guid(kube, install, tools, tmp_path):
     cluster = Cluster(2, trays=2)
     kube.add_nodes({f"k8s-{name}": {} for name in cluster.hosts})
-    settings = "controller.enabled=true,agent.reportOnly=true,fabricScan.enabled=true"
-    kube.tool("helm", "install", "topolabel", CHART, "-n", "topolabel", "--set", settings)
+    release = install({"controller": ON, "agent": {"reportOnly": True}, "fabricScan": ON})
     ibsim = Ibsim(cluster, tmp_path, "r001-c01 mlx5_0")
     try:
         ibsim.put_on_path(tools)
-        monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(kube.token_of("topolabel-fabric"))))
-        run("scan-fabric", "--once")
-        for name, host in cluster.hosts.items():
-            for rail in range(4):
-                save(
-                    tmp_path / name,
-                    f"class/infiniband/mlx5_{rail}/node_guid",
-                    f"{cluster.devices[f'{name} mlx5_{rail}'].guid:x}\n",
-                )
-            script(tools / "nvidia-smi", f"cat {save(tmp_path, 'ok.xml', dumps.smi_xml(host))}")
-            kube.add_pod(name, f"k8s-{name}", "topolabel", "topolabel-agent")
-            monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(kube.token_of("topolabel-agent", name))))
-            run("agent", "--once", "--report-only", f"--node=k8s-{name}", f"--sysfs={tmp_path / name}")
-        config = kube.api("GET", "/api/v1/namespaces/topolabel/configmaps/topolabel-controller")["data"]["config.yaml"]
-        deployment = kube.api("GET", "/apis/apps/v1/namespaces/topolabel/deployments/topolabel-controller")
-        arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
-        arguments[1] = f"--config={save(tmp_path, 'config.yaml', config)}"
-        controller = daemon(*arguments, KUBECONFIG=kube.kubeconfig(kube.token_of("topolabel-controller")))
-        controller.passes(1)
-        assert kube.values(keys.ACCELERATOR) == {f"k8s-{name}": host.partition for name, host in cluster.hosts.items()}
-        assert kube.values(keys.tier_key(0))["k8s-r002-c01"] == "leaf-r002-0"
-        kube.patch("k8s-r001-c01", {keys.STATE: "failed"})
-        eventually(lambda: kube.api("GET", "/api/v1/namespaces/default/events")["items"])
-        assert " error " not in controller.log.read_text()
+        assert release.start("fabric", "--once").process.wait(120) == 0
     finally:
         ibsim.stop()
-        kube.tool("helm", "uninstall", "topolabel", "-n", "topolabel")
+    for name, host in cluster.hosts.items():
+        for rail in range(4):
+            guid = cluster.devices[f"{name} mlx5_{rail}"].guid
+            save(tmp_path / name, f"class/infiniband/mlx5_{rail}/node_guid", f"{guid:x}\n")
+        script(tools / "nvidia-smi", f"cat {save(tmp_path, 'ok.xml', dumps.smi_xml(host))}")
+        agent = release.start("agent", "--once", f"--sysfs={tmp_path / name}", node=f"k8s-{name}")
+        assert agent.process.wait(120) == 0
+    controller = release.start("controller")
+    eventually(lambda: controller.metric("topolabel_passes_total"), "the first pass")
+    assert kube.values(keys.ACCELERATOR) == {f"k8s-{name}": host.partition for name, host in cluster.hosts.items()}
+    assert kube.values(keys.tier_key(0))["k8s-r002-c01"] == "leaf-r002-0"
+    kube.patch("k8s-r001-c01", {keys.STATE: "failed"})
+    eventually(lambda: kube.api("GET", "/api/v1/namespaces/default/events")["items"])
+    assert " error " not in controller.log.read_text()
