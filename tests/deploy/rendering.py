@@ -24,14 +24,18 @@ def merged(*all_values):
     return result
 
 
-def _template(values, chart):
+def _template(text, chart):
     command = [program("helm"), "template", "topolabel", chart, "-n", NAMESPACE, "-f", "-"]
-    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
 
 
 def render(*values, chart=CHART):
     """The objects, by kind and name."""
-    done = _template(merged(*values), chart)
+    return render_text(json.dumps(merged(*values)), chart)
+
+
+def render_text(text, chart=CHART):
+    done = _template(text, chart)
     assert (done.returncode, done.stderr) == (0, "")
     listed = [item for item in yaml.safe_load_all(done.stdout) if item]
     objects = {(item["kind"], item["metadata"]["name"]): item for item in listed}
@@ -40,7 +44,7 @@ def render(*values, chart=CHART):
 
 
 def refusal(*values):
-    done = _template(merged(*values), CHART)
+    done = _template(json.dumps(merged(*values)), CHART)
     assert done.returncode, "the chart took these values"
     return done.stderr
 

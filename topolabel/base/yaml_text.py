@@ -36,6 +36,8 @@ def load_all(text: str, file: str, as_text: bool = False) -> list[Any]:
     except (yaml.YAMLError, ValueError) as error:
         first_line, _, _ = str(error).partition("\n")
         raise InputError(f"bad YAML: {first_line}", file) from None
+    except (LookupError, AttributeError):  # PyYAML's answer to `!!bool maybe` and its like
+        raise InputError("bad YAML: a value does not fit its tag", file) from None
 
 
 def entries_without(text: str, keys: Collection[str]) -> list[str]:

@@ -30,6 +30,7 @@ COMMANDS = {
     "offenders": "List the parts that keep appearing in stored verdicts.",
     "serve": "Serve Topograph's and NVIDIA Attribution's HTTP APIs.",
     "scan-fabric": "Publish an InfiniBand scan for --provider infiniband-k8s.",
+    "migrate": "Turn Topograph's Helm values into ours.",
 }
 
 

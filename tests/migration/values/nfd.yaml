@@ -1,0 +1,5 @@
+provider: {name: dra}
+engine:
+  name: nfd
+  params: {cleanup: false}
+nfdNamespace: features

@@ -1,0 +1,1 @@
+"""Topograph's Helm values, or its config file, as values for our chart."""
