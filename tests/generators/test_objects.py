@@ -91,3 +91,16 @@ def test_the_systemd_units_are_valid_and_their_command_works(tmp_path):
     )
     run(*command.split()[2:])
     assert "BlockSizes=18" in (tmp_path / "topology.conf").read_text()
+
+
+def test_text_that_kubectl_would_take_for_a_number_or_a_truth_stays_text(kube):
+    kube.install_crds(shared("crds/nfd-api-crds.yaml"))
+    leaves = ["y", "N", "12e34", "089", "0o17", "0XA", "1_0e3"]
+    given = snapshot_of([(f"n{number}", "p.1", [leaf]) for number, leaf in enumerate(leaves)])
+    text = run("generate", "nfd", "--from=-", "--engine-param=nfdNamespace=default", stdin=given).stdout
+    items = json.loads(kube.tool("kubectl", "apply", "--dry-run=server", "-o=json", "-f", "-", stdin=text))["items"]
+    assert {item["metadata"]["annotations"].get("topograph.run/label-value") for item in items} == {
+        None,
+        "p.1",
+        *leaves,
+    }

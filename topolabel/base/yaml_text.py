@@ -1,5 +1,6 @@
 """YAML in and out, safely and with errors that name the line."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -18,6 +19,15 @@ _SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 class _Dumper(_SafeDumper):  # type: ignore[misc]
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+
+# kubectl and Helm read `y` as true and `1e3` as a number, where PyYAML sees text that needs no quotes.
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"[yYnN]$"), list("yYnN"))
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?(([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?|0[box][0-9a-f_]+)$", re.IGNORECASE),
+    list("-+.0123456789"),
+)
 
 
 def dump(*documents: Any) -> str:

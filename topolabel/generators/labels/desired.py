@@ -143,12 +143,14 @@ def _gpu_clique(node: Node, present: KubeNode, policy: LabelPolicy, held: bool) 
     return DesiredKeys(labels={keys.GPU_CLIQUE: value}, annotations={keys.GPU_CLIQUE_WRITTEN: value})
 
 
-def without_placeholders(present: KubeNode, policy: LabelPolicy) -> dict[str, str | None]:
+def without_placeholders(present: KubeNode, policy: LabelPolicy, placeholders: Placeholders) -> dict[str, str | None]:
     """Another tool, or an earlier release, may have copied a cloud's "not known" into a key of ours."""
-    placeholders = Placeholders()
-    ours = [key for key in (*policy.scheme.every_key(present), keys.DOMAIN, keys.RESERVATION) if key in present.labels]
-    false = [key for key in ours if not placeholders.id_or_none(present.name, present.labels[key])]
-    return dict.fromkeys([*false, keys.SCOPE] if policy.scheme.accelerator_keys[0] in false else false)
+    scheme = policy.scheme
+    ours = [*scheme.accelerator_keys, keys.DOMAIN, *(key for tier in range(3) for key in scheme.tier_keys(tier))]
+    false = [
+        key for key in ours if key in present.labels and not placeholders.id_or_none(present.name, present.labels[key])
+    ]
+    return dict.fromkeys([*false, keys.SCOPE] if scheme.accelerator_keys[0] in false else false)
 
 
 def without_our_keys(present: KubeNode, policy: LabelPolicy) -> DesiredKeys:

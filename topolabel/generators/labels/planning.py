@@ -13,6 +13,7 @@ from topolabel.model import label_keys as keys
 from topolabel.model.findings import Finding, warning
 from topolabel.model.kube_node import KubeNode, NodePatch
 from topolabel.model.nodes import Node, is_clique
+from topolabel.model.placeholders import Placeholders
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology import accelerator
 from topolabel.topology.slurm.model import FEW_TRAYS
@@ -77,9 +78,7 @@ def plan(
     if in_doubt := redrawing.in_doubt(nodes, cluster, now):
         message = f"{brief(in_doubt)}: other nodes left its partition while its agent was not Ready, so it loses it."
         findings.append(warning(codes.PARTITION_REDRAWN, message, in_doubt))
-    with_placeholders = {
-        name for each in snapshot.findings if each.code == codes.PLACEHOLDER_ID.name for name in each.nodes
-    }
+    placeholders = Placeholders()
     changes = []
     holds = []
     losing = {}
@@ -99,8 +98,7 @@ def plan(
         if _loses_partition(present, wanted):
             losing[node.name] = _had_partition(present) or ""
         wanted.labels = policy.scheme.as_chosen(wanted.labels, actual)
-        if node.name in with_placeholders:
-            wanted.labels = desired.without_placeholders(actual, policy) | wanted.labels
+        wanted.labels = desired.without_placeholders(actual, policy, placeholders) | wanted.labels
         if change := smallest_patch(actual, wanted):
             changes.append(change)
     labelled = {name for name, present in cluster.items() if policy.scheme.accelerator_keys[0] in present.labels}
