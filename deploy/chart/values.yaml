@@ -158,8 +158,10 @@ server:
     provider: dra
   # Lets a request for the k8s engine write node labels.
   mayLabel: false
-  # Lets `topolabel attribute --workload`, run in its pod, read jobs, pods and pod logs in every namespace.
+  # Lets `topolabel attribute --workload`, run in its pod, read jobs and pods in every namespace.
   readWorkloads: true
+  # And their logs, which can hold anything.
+  readPodLogs: false
   # Holds its token as the controller's is held, if it may change nodes at all.
   admissionPolicy: true
   # A Secret whose keys become environment variables, such as LAMBDA_API_KEY.

@@ -136,12 +136,10 @@ def test_the_servers_token_reads_a_workload_unless_told_not_to(kube, install, mo
     monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig(token)))
     for name in ("queued", "jobset/train"):
         assert space.told(name) == [("FAILED", ["gpu-1", "gpu-2"], None)]
-    verdict = run("attribute", "--workload", f"{space.name}/queued", "--json").stdout
-    assert "FAILED" in verdict
-    assert "forbidden" not in verdict
-    # The pods' nodes do not exist, so a request that is allowed finds no log.
-    for path in (f"namespaces/{space.name}/pods/p1/log", "nodes/gpu-1"):
-        assert kube.request("GET", f"/api/v1/{path}", token=token).status == 404
+    attribute = ("attribute", "--workload", f"{space.name}/queued", "--json")
+    assert all(word in run(*attribute).stdout for word in ("FAILED", "forbidden"))
+    release.upgrade(NO_AGENT | {"server": SERVER | {"readPodLogs": True}})
+    eventually(lambda: "forbidden" not in run(*attribute).stdout)
 
     release.upgrade(NO_AGENT | {"server": SERVER | {"readWorkloads": False}})
     eventually(lambda: "403" in run("attribute", "--workload", f"{space.name}/queued", exit=None).stderr)

@@ -46,9 +46,10 @@ def test_helm_upgrades_the_released_chart_in_place(kube, install, tmp_path):
     kube.api("PATCH", f"{IN_NAMESPACE}/configmaps/topolabel-fabric", {"data": {"scan": "kept"}})
     before = uids(kube, old)
 
-    assert "with --reset-then-reuse-values" in helm_refusal("upgrade", "topolabel", CHART, "--reuse-values")
-    kube.tool("helm", "upgrade", "topolabel", CHART, "-n", NAMESPACE, "--reset-then-reuse-values")
+    kube.tool("helm", "upgrade", "topolabel", CHART, "-n", NAMESPACE, "--reuse-values")
+    with_the_old_values = kube.tool("helm", "get", "manifest", "topolabel", "-n", NAMESPACE)
     release = install(RELEASED_VALUES)
+    assert kube.tool("helm", "get", "manifest", "topolabel", "-n", NAMESPACE) == with_the_old_values
     assert uids(kube, old) == before
     assert kube.api("GET", f"{IN_NAMESPACE}/configmaps/topolabel-fabric")["data"] == {"scan": "kept"}
     release.start("agent", node="n1").passes(1)

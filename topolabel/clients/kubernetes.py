@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -28,7 +27,7 @@ _WATCH_SECONDS = 120
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _ADVICE = {
     401: "check the credentials in the kubeconfig",
-    403: "grant it in RBAC (docs/kubernetes.md lists what each part needs)",
+    403: "grant it in RBAC (docs/chart.md lists what each part needs)",
     429: "the API server is throttling; lower --rate",
 }
 
@@ -42,7 +41,7 @@ def namespaced(namespace: str, kind: str, group: str = "/api/v1") -> str:
 
 
 def _kubeconfig() -> str:
-    return os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
+    return os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111, since a pod may have no home
 
 
 def is_configured() -> bool:

@@ -7,7 +7,7 @@
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch{{ if $patches }}, patch{{ end }}]}
   {{- include "topolabel.clusterRules" $server | nindent 2 }}
   {{- if .Values.server.readWorkloads }}
-  - {apiGroups: [""], resources: [nodes, pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes{{ if .Values.server.readPodLogs }}, pods/log{{ end }}], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   {{- range $group, $kinds := .Files.Get "files/workload-kinds.yaml" | fromYaml }}
   - {apiGroups: [{{ $group }}], resources: [{{ join ", " $kinds }}], verbs: [get, list]}

@@ -1,7 +1,10 @@
 {{/* Refuses values that would install and then not work. Helm renders files in reverse order, so this one is first. */}}
 
-{{- if not (hasKey .Values "networkPolicy") }}
-{{- fail "these values lack this chart's defaults: upgrade with --reset-then-reuse-values, not --reuse-values" }}
+{{- range $key, $default := .Files.Get "files/newer-defaults.yaml" | fromYaml }}
+{{- if not (hasKey $.Values $key) }}{{ $_ := set $.Values $key dict }}{{ end }}
+{{- range $name, $value := $default }}
+{{- if not (hasKey (get $.Values $key) $name) }}{{ $_ := set (get $.Values $key) $name $value }}{{ end }}
+{{- end }}
 {{- end }}
 
 {{- $controller := .Values.controller.enabled }}
