@@ -47,6 +47,10 @@ def test_a_node_with_the_source_label_gets_no_accelerator_and_no_guard_objects(k
     run("label", "--provider=dra", "--label-profile=topograph-v1")
     run("label", "--provider=dra", "--engine-param=acceleratorDomainSourceLabel=c/rack")
     assert {name for name, value in kube.values(keys.ACCELERATOR).items() if value} == {"n0"}
+    printed = run(
+        "generate", "labels", "--json", "--provider=dra", "--engine-param=acceleratorDomainSourceLabel=c/rack"
+    )
+    assert [name for name, labels in json.loads(printed.stdout).items() if keys.ACCELERATOR in labels] == ["n0"]
     assert keys.TOPOGRAPH_DOMAIN not in kube.labels("n1")
     assert (kube.labels("n1")[keys.CLIQUE], kube.labels("n1")["c/rack"]) == (ONE, "r1")
 

@@ -1,6 +1,6 @@
 """The label plan: from a snapshot and the nodes' present labels to the smallest change."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -137,9 +137,13 @@ def _had_partition(present: KubeNode) -> str | None:
     return None
 
 
-def for_new_nodes(snapshot: Snapshot, policy: LabelPolicy) -> tuple[dict[str, Mapping[str, str]], list[Finding]]:
-    """The labels each node would get if it had none yet."""
-    cluster = {node.name: KubeNode(node.name) for node in snapshot.nodes}
+def for_new_nodes(
+    snapshot: Snapshot, policy: LabelPolicy, known: Iterable[KubeNode] = ()
+) -> tuple[dict[str, Mapping[str, str]], list[Finding]]:
+    """The labels each node would get if it had none of ours yet. `known` tell which have the domain's source label."""
+    source = policy.scheme.domain_source or ""
+    theirs = {node.name: {source: node.labels[source]} for node in known if source in node.labels}
+    cluster = {node.name: KubeNode(name=node.name, labels=theirs.get(node.name, {})) for node in snapshot.nodes}
     planned = plan(snapshot, cluster, replace(policy, node_selector={}), snapshot.taken_at)
     labels: dict[str, Mapping[str, str]] = {node.name: {} for node in snapshot.nodes}
     for change in planned.changes:

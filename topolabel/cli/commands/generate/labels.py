@@ -41,7 +41,8 @@ def command(
     policy = policy_of(config, gpu_clique=gpu_clique, label_profile=label_profile)
 
     def generate(snapshot: Snapshot, cluster: ClusterView) -> Generated:
-        by_node, findings = labels.for_new_nodes(snapshot, policy)
+        known = cluster.nodes().values() if cluster.clique_sources else cluster.saved_nodes
+        by_node, findings = labels.for_new_nodes(snapshot, policy, known)
         return Generated(
             text=json.dumps(by_node, indent=2) + "\n" if as_json else view.listing(by_node), findings=findings
         )
