@@ -108,7 +108,7 @@ def main():
             add_nodes_with_agents(kube, hosts[2000:])
             with settled_controller(folder, 3000) as controller:
                 slowest = max(reaction_time(kube, host) for host in hosts[1:5000:500])
-                row("The same at 5,000 nodes", f"{slowest:.1f} s", slowest <= 3)
+                row("The same at 5,000 nodes, with no churn", f"{slowest:.1f} s", slowest <= 3)
                 row("Peak memory at 5,000 nodes", f"{controller.megabytes():.0f} MB", controller.megabytes() < 200)
         finally:
             kube.stop()
