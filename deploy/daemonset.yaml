@@ -123,8 +123,8 @@ spec:
             - --interval=30s
             - --timeout=20s
             - "--hold=10m"
-            - --gpu-clique=auto
-            - --label-profile=default
+            - "--gpu-clique=auto"
+            - "--label-profile=default"
             - --log-format=text
           image: "localhost/topolabel:0.1.0"
           imagePullPolicy: IfNotPresent

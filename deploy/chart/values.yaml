@@ -70,6 +70,8 @@ controller:
   replicas: 2
   interval: 1m
   rate: 1000
+  # Turns the guards off. Set it to let a withheld change through, and then unset it.
+  force: false
   # One name or a list. fabricScan.enabled adds infiniband-k8s.
   provider: dra
   providerParams: {}

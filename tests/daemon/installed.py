@@ -23,7 +23,8 @@ def values(agents=None, **controller):
 
 def start_controller(release, *arguments, **environment):
     controller = release.start("controller", "--debounce=50ms", *arguments, **environment)
-    controller.passes(1)
+    controller.release = release
+    eventually(lambda: controller.metric("topolabel_passes_total"), "its first pass")
     return controller
 
 

@@ -103,6 +103,24 @@ def test_a_new_level_reaches_kueue_and_kai(kube, crds, install):
     eventually(lambda: levels(kube, KUEUE) == levels(kube, KAI) == ["spine", "leaf", "accelerator", "hostname"])
 
 
+def test_nodes_that_join_or_leave_the_selector_change_no_level_and_no_flavor(kube, crds, install):
+    pool = {"pool": "gpu"}
+    kube.add_nodes({f"a{n}": tray(ONE, "l1") | pool for n in range(6)})
+    params = {
+        "providerParams": SWITCHES["providerParams"] | {"domainKey": "c/rack"},
+        "engineParams": {"nodeSelector": pool},
+    }
+    controller = start_controller(install(values(**SWITCHES | params) | ALL_OUTPUTS))
+    eventually(lambda: stored(kube, KAI) and stored(kube, FLAVORS))
+    before = [stored(kube, collection) for collection in (KAI, KUEUE, FLAVORS)]
+    assert before[2]["topolabel"]["spec"]["nodeLabels"] == {keys.SCOPE: "partition"} | pool
+    kube.add_nodes({f"b{n}": {keys.GPU_CLIQUE: OTHER_RACK, "c/leaf": "l2"} | pool for n in range(3)})
+    kube.add_nodes({"c1": {"c/leaf": "l3", "c/spine": "s1", "c/rack": "r3"} | pool})
+    kube.patch("a0", {"pool": "other", keys.GPU_CLIQUE: TWO})
+    eventually(lambda: finding(controller, "stale-label") and "nvlink-r3" in members(kube))
+    assert [stored(kube, collection) for collection in (KAI, KUEUE, FLAVORS)] == before
+
+
 def test_it_prunes_only_its_own_and_one_failing_output_stops_no_other(kube, crds, install):
     kube.add_nodes({"a1": tray(ONE)})
     kube.add_namespace("slurm")

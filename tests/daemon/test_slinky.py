@@ -31,9 +31,11 @@ def add_worker(kube, name, node, **labels):
     return kube.add_pod(name, node, "slurm", labels={SLINKY_HOSTNAME: name} | labels)
 
 
-def start(install, **params):
+def start(install, config=None, **params):
     source = {"provider": "labels", "providerParams": {"switchKeys": "c/leaf,c/spine,c/core"}}
-    return start_controller(install(values(**source, engineParams=params) | {"slinky": {"enabled": True}}))
+    return start_controller(
+        install(values(**source, config=config or {}, engineParams=params) | {"slinky": {"enabled": True}})
+    )
 
 
 def text(kube, key="topology.yaml"):
@@ -106,6 +108,22 @@ def test_a_skeleton_loads_takes_every_annotation_and_outlasts_a_silent_node(
     becomes(kube, keys.STATE, a1="pending")
     kube.patch("b1", annotations={ANNOTATION: None})
     assert (annotation(kube, "b1"), annotation(kube, "a1"), text(kube, key)) == (specs["b1"], specs["a1"], skeleton)
+
+
+def test_a_restart_changes_nothing_a_broken_tray_leaves_and_no_workers_is_no_error(kube, nodes, install):
+    pods = {node: add_worker(kube, f"w-{node}", node, team="t") for node in RACKS}
+    topologies = {"team": {"plugin": "topology/block", "podSelector": {"matchLabels": {"team": "t"}}}}
+    controller = start(install, {"repairClique": 9}, topologies=topologies)
+    annotation(kube, "b2")
+    kube.delete_pod(pods.pop("a1"))
+    kube.patch("b2", {keys.GPU_CLIQUE: f"{OTHER_RACK[:-1]}9"})
+    eventually(lambda: blocks(kube, "team") == {ONE: "w-a[1-2]", OTHER_RACK: "w-b1"})
+    controller.terminate()
+    for pod in pods.values():
+        kube.delete_pod(pod)
+    idle = start_controller(controller.release, "--interval=200ms")
+    idle.passes()
+    assert (" error " in idle.log.read_text(), blocks(kube, "team")[ONE]) == (False, "w-a[1-2]")
 
 
 def test_the_file_or_the_annotations_can_be_left_alone(kube, nodes, install, tmp_path):

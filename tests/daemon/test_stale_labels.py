@@ -7,7 +7,7 @@ import pytest
 
 from tests.daemon.installed import ONE, OPERATOR, OTHER_RACK, TWO, Agents, becomes, finding, start_controller, values
 from tests.rigs import ec2, eventually
-from tests.support import by_name, codes, discover, found, run, save
+from tests.support import RACK_A, by_name, codes, discover, found, run, save
 from topolabel.model import label_keys as keys
 
 RACK = ["n1", "n2", "n3", "n4"]
@@ -59,6 +59,22 @@ def test_a_gang_stays_in_one_partition_through_a_repartition_with_a_dead_agent(
     becomes(kube, keys.STATE, n4="ok")
     eventually(lambda: not finding(controller, "agent-not-ready"))
     assert keys.SILENT_SINCE not in kube.annotations("n4")
+
+
+def test_a_broken_tray_does_not_return_because_its_agent_restarts(kube, install, tools):
+    kube.add_nodes({name: OPERATOR | {keys.GPU_CLIQUE: ONE} for name in ("n1", "n2")})
+    release = install(values("labelling", config={"repairClique": 999}))
+    agents = Agents(release, tools, ["n1", "n2"])
+    agents.read(ONE, "n1", "n2")
+    start_controller(release)
+    agents.read(ONE, "n1", condition="lost")
+    agents.read(f"{RACK_A}.999", "n2")
+    assert kube.values(keys.STATE) == {"n1": "failed", "n2": "out-for-repair"}
+    kube.delete_pod(agents.pods["n1"])
+    becomes(kube, keys.STATE, n1="unknown")
+    assert kube.values(keys.ACCELERATOR) == {"n1": None, "n2": None}
+    kube.patch("n1", {keys.GPU_CLIQUE: TWO})
+    becomes(kube, keys.ACCELERATOR, n1=TWO)
 
 
 def test_audit_does_not_believe_a_dead_agent(kube, install, tools):
@@ -184,9 +200,15 @@ def test_ec2_holds_up_no_label_whether_it_fails_or_hangs(kube, install, tools, a
 
     # A controller that starts during the outage has no earlier reading, and must not take that for "no block".
     before = kube.labels("c1")
-    start_controller(release, **aws.environment)
-    agents.read(ONE, "a2", condition="lost")
-    becomes(kube, keys.ACCELERATOR, a2=None, a3=ONE)
+    may_answer.clear()
+    try:
+        second = start_controller(release, **aws.environment)
+        agents.read(ONE, "a2", condition="lost")
+        becomes(kube, keys.ACCELERATOR, a2=None, a3=ONE)
+    finally:
+        may_answer.set()
+    eventually(lambda: "InternalError" in second.log.read_text())
+    second.passes()
     assert (kube.labels("c1"), kube.labels("a2")[keys.tier_key(0)]) == (before, "nn-cr-a")
 
 
@@ -202,6 +224,17 @@ def test_a_new_rack_waits_for_its_clique_if_anything_will_report_one(kube, insta
     assert kube.values(keys.ACCELERATOR) == {"old": "cr-old", "new": expected}
     kube.patch("new", OPERATOR | {keys.GPU_CLIQUE: ONE})
     becomes(kube, keys.ACCELERATOR, new=ONE)
+
+
+def test_a_new_machine_inherits_nothing_with_its_name_and_topographs_block_waits_for_the_agents(kube, install, aws):
+    aws.add("a1", "cr-a", "p6e-gb200.36xlarge", {keys.ACCELERATOR: "cr-a"})
+    aws.add("b1", "cr-b", "p6e-gb200.36xlarge", {})
+    start_controller(install(values("reporting", provider="aws")), **aws.environment)
+    assert (kube.values(keys.ACCELERATOR), kube.labels("b1")[keys.RESERVATION]) == ({"a1": "cr-a", "b1": None}, "cr-b")
+    kube.api("DELETE", "/api/v1/nodes/b1")
+    kube.add_nodes({"b1": OPERATOR | {keys.GPU_CLIQUE: ONE}}, {"b1": "aws:///us-east-1a/i-other"})
+    becomes(kube, keys.ACCELERATOR, b1=ONE)
+    assert kube.labels("b1").keys().isdisjoint([keys.RESERVATION, keys.tier_key(0)])
 
 
 def test_an_unrelated_change_costs_no_pass(kube, install, tools):

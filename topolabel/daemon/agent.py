@@ -1,5 +1,6 @@
 """The agent: one node's GPUs to that node's labels."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from topolabel.operations.own_node import plan_own_node
 from topolabel.providers.gpu import nvidia_smi
 from topolabel.providers.maps.guid_map import normalise
 from topolabel.store.agent_report import AgentReport
+from topolabel.topology.merge.claims import RepairClique, mark_repair
 from topolabel.views.labels import describe
 from topolabel.writers import labels as writer
 
@@ -26,12 +28,15 @@ _API_PATIENCE = 900  # seconds that retries against a struggling API server can 
 
 
 class Agent:
-    def __init__(self, node: str, policy: LabelPolicy | None, timeout: float, sysfs: Path) -> None:
+    def __init__(
+        self, node: str, policy: LabelPolicy | None, timeout: float, sysfs: Path, repair_cliques: Sequence[RepairClique]
+    ) -> None:
         """With no policy it only reports."""
         self.node = node
         self.policy = policy
         self.timeout = timeout
         self.sysfs = sysfs
+        self.repair_cliques = repair_cliques
         self.metrics = metrics.Metrics(timeout + _API_PATIENCE, whole_cluster=False)
         self._last: Node | None = None
 
@@ -57,6 +62,7 @@ class Agent:
 
     def _read(self) -> Node:
         node = nvidia_smi.from_result(self.node, process.run(nvidia_smi.COMMAND, self.timeout)).node
+        node = mark_repair(node, self.repair_cliques)
         self.metrics.observe(Snapshot(taken_at=now(), nodes=(node,)), good=node.state is not State.UNKNOWN)
         if node.state is State.UNKNOWN:
             self.metrics.errors.labels("read").inc()

@@ -146,7 +146,7 @@ class Controller:
                 self.sources.pause()
             elif self.nodes.synced:
                 self.sources.resume()
-                if self.sources.is_current:
+                if self.sources.was_waited_for:
                     self._pass_if_due(targets)
                     runtime.attempt(self._announce)
 

@@ -1,5 +1,6 @@
 """The controller's slow sources are read beside its passes, so that a cloud that hangs holds up no label."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from typing import NoReturn
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.daemon import runtime
 from topolabel.operations.sources import Reader
+
+_PATIENCE = 10  # seconds
 
 
 class SourceThread:
@@ -23,34 +26,33 @@ class SourceThread:
         self.is_outdated = is_outdated
         self.on_error = on_error
         self.has_news = threading.Event()
-        self._term: object | None = None  # each time of leading is another
-        self._term_read: object | None = None
+        self._resumed_at: float | None = None
 
     @property
-    def is_current(self) -> bool:
-        """What was read in an earlier time of leading may be hours old."""
-        return self._term is not None and self._term_read is self._term
+    def was_waited_for(self) -> bool:
+        """Until the first reading a pass knows little, but after a while that is better than no pass."""
+        return self.reader.is_refreshed or time.monotonic() > (self._resumed_at or math.inf) + _PATIENCE
 
     def pause(self) -> None:
-        self._term = None
+        self._resumed_at = None
 
     def resume(self) -> None:
-        if not self._term:
-            self._term = object()
+        if self._resumed_at is None:
+            self.reader.forget()  # what was read in an earlier time of leading may be hours old
+            self._resumed_at = time.monotonic()
             self.is_outdated.set()
+            self.has_news.set()
 
     def run(self, interval: float, debounce: float) -> NoReturn:
         failures = 0
         while True:
             pause = runtime.retry_delay(failures, interval) if failures else interval
-            if self.is_outdated.wait(pause) and self.is_current:
+            if self.is_outdated.wait(pause) and self.reader.is_refreshed:
                 time.sleep(debounce)  # nodes join by the rack
             self.is_outdated.clear()
-            if not (term := self._term):
+            if self._resumed_at is None:
                 continue
-            if is_read := runtime.attempt(lambda: self.reader.refresh(self.cluster())):
-                self._term_read = term
-            else:
+            if not (is_read := runtime.attempt(lambda: self.reader.refresh(self.cluster()))):
                 self.on_error()
             failures = 0 if is_read and not self.reader.failures else failures + 1
             self.has_news.set()

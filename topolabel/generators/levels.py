@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from topolabel.base.errors import InputError
@@ -31,13 +31,19 @@ class Levels:
     node_labels: dict[str, str]  # what the nodes have in common
     findings: list[Finding]
 
+    def narrowed(self, selector: Mapping[str, str]) -> "Levels":
+        return replace(self, node_labels=self.node_labels | dict(selector))
+
     def widest_first(self) -> list[dict[str, str]]:
         nearest_first = [keys.HOSTNAME] + [level.key for level in self.levels[:_MAX_LEVELS]]
         return [{"nodeLabel": key} for key in reversed(nearest_first)]
 
 
-def of(labelled: Sequence[KubeNode], scheme: KeyScheme) -> Levels:
-    """If any node has an accelerator, only such nodes count. Otherwise one waiting tray would cost all that level."""
+def of(labelled: Sequence[KubeNode], scheme: KeyScheme, in_use: Collection[str] = ()) -> Levels:
+    """If any node has an accelerator, only such nodes count. Otherwise one waiting tray would cost all that level.
+
+    A level that is `in_use` stays while it fits most nodes, since jobs may ask for it.
+    """
     accelerator_key = scheme.accelerator_keys[0]
     if any(scheme.domain_source in node.labels for node in labelled):
         accelerator_key = scheme.domain_source or accelerator_key
@@ -59,10 +65,11 @@ def of(labelled: Sequence[KubeNode], scheme: KeyScheme) -> Levels:
         level = Level(key=key, name=keys.tier_key(tier).rpartition("/")[2], values=values)
         lacking = [node.name for node in nodes if node.name not in values]
         strays = _strays(levels[-1].values, values) if levels else []
-        if 2 * len(lacking) > len(nodes) or _are_many(scanned - values.keys(), len(scanned)):
+        are_many = _are_half if key in in_use else _are_many
+        if 2 * len(lacking) > len(nodes) or are_many(scanned - values.keys(), len(scanned)):
             message = f"The level {key} is dropped, because {brief(lacking)} lack it. --nodes can leave them out."
             findings.append(warning(codes.LEVEL_DROPPED, message, lacking))
-        elif _are_many(strays, len(values)):
+        elif are_many(strays, len(values)):
             message = f"The level {key} is dropped: it would cut {brief(strays)} from their {levels[-1].key} group."
             findings.append(warning(codes.LEVEL_DROPPED, message, strays))
         else:
@@ -92,8 +99,12 @@ def _outside(names: Collection[str], key: str) -> Finding:
     )
 
 
+def _are_half(odd: Collection[str], total: int) -> bool:
+    return bool(odd) and 2 * len(odd) >= total
+
+
 def _are_many(odd: Collection[str], total: int) -> bool:
-    return bool(odd) and (2 * len(odd) >= total or len(odd) > max(FEW_TRAYS, total // 10))
+    return _are_half(odd, total) or len(odd) > max(FEW_TRAYS, total // 10)
 
 
 def _strays(nearer: Mapping[str, str], wider: Mapping[str, str]) -> list[str]:
@@ -102,9 +113,9 @@ def _strays(nearer: Mapping[str, str], wider: Mapping[str, str]) -> list[str]:
 
 
 def _common_labels(nodes: Sequence[KubeNode]) -> dict[str, str]:
-    """A node that is silent for a while does not change them."""
-    scopes = {node.labels.get(keys.SCOPE) for node in nodes}
-    if len(scopes) == 1 and (scope := scopes.pop()):
+    """A node that is silent for a while, or a few that are grouped otherwise, do not change them."""
+    ((scope, _),) = Counter(node.labels.get(keys.SCOPE) for node in nodes).most_common(1)
+    if scope and not _are_many([node.name for node in nodes if node.labels.get(keys.SCOPE) != scope], len(nodes)):
         return {keys.SCOPE: scope}
     if {node.labels.get(keys.STATE) for node in nodes} - UNDECIDED_STATES == {State.NO_NVLINK}:
         return {keys.STATE: State.NO_NVLINK.value}

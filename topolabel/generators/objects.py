@@ -55,4 +55,5 @@ def as_yaml(
         scheme = replace(scheme, accelerator=scheme.domain_source, domain_source=None)
     by_node, findings = labels.for_new_nodes(snapshot, replace(request.policy, scheme=scheme))
     found = levels.of([KubeNode(name=node, labels=own) for node, own in by_node.items()], scheme)
+    found = found.narrowed(request.policy.node_selector)
     return Generated(text=yaml_text.dump(*build(found, name)), findings=[*findings, *found.findings])

@@ -322,6 +322,11 @@ NO_MEMBERS = _declare(
     meaning="A topology's `partition` or `podSelector` has no nodes, so the topology is flat.",
     remedy="Nothing, if that is intended. Otherwise check the name or the selector.",
 )
+YAML_AS_CONF = _declare(
+    "yaml-as-conf",
+    meaning="Slinky's ConfigMap key is named like a topology.conf, but holds several topologies.",
+    remedy="Set `topologyConfigPath` to topology.yaml.",
+)
 WORKER_PASSED_OVER = _declare(
     "worker-passed-over",
     meaning="A Slinky worker runs on a node that the parameters or the sources leave out.",

@@ -12,7 +12,8 @@ from topolabel.base.digest import digest
 from topolabel.base.errors import InputError
 from topolabel.base.grouping import grouped
 from topolabel.base.progress import Progress, no_progress
-from topolabel.clients.cluster_view import CliqueSources, ClusterView
+from topolabel.clients.cluster_view import ClusterView
+from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import AGENT, REPORT, STATE
 from topolabel.model.readings import Reading
 from topolabel.providers import live, saved
@@ -45,9 +46,20 @@ class Sources:
 
 @dataclass(frozen=True, slots=True)
 class _SlowReadings:
+    cluster: ClusterView = field(default_factory=ClusterView)  # as it was then
     files: Sequence[Reading] = ()
-    others: Sequence[Reading] = ()
-    clique_sources: CliqueSources | None = None
+    others: Sequence[Reading] | None = None  # None until they have been read
+
+    def still_true(self, cluster: ClusterView) -> list[Reading]:
+        """What was read of a node is not true of another machine that has taken its name since."""
+        others = list(self.others or ())
+        if cluster is self.cluster or not self.cluster.clique_sources:
+            return [*self.files, *others]
+        present = cluster.nodes()
+        gone = [old for name, old in self.cluster.nodes().items() if present.get(name, KubeNode(name)).uid != old.uid]
+        if names := {name for old in gone for name in (old.name, old.instance_id)}:
+            others = [replace(each, nodes=[node for node in each.nodes if node.name not in names]) for each in others]
+        return [*self.files, *others]
 
 
 class Reader:
@@ -70,16 +82,29 @@ class Reader:
     def refresh(self, cluster: ClusterView, progress: Progress = no_progress) -> None:
         """Reads the files, the scans and the clouds. That can take minutes, so another thread may `read` meanwhile."""
         files = self._read_files()
+        if not self.is_refreshed:
+            self._slow = _SlowReadings(cluster=cluster, files=files)
         others = self._read_providers(cluster, progress, files, follow_cluster=False)
-        self._slow = _SlowReadings(files=files, others=others, clique_sources=cluster.clique_sources)
+        self._slow = _SlowReadings(cluster=cluster, files=files, others=others)
+        if self.stand_ins:
+            self.stand_ins.note_waiting(False)
+
+    @property
+    def is_refreshed(self) -> bool:
+        return self._slow.others is not None
+
+    def forget(self) -> None:
+        self._slow = _SlowReadings()
 
     def read(self, cluster: ClusterView, progress: Progress = no_progress) -> list[Reading]:
         """What the last `refresh` gave, and what the cluster says now."""
         slow = self._slow
+        if self.stand_ins:
+            self.stand_ins.note_waiting(slow.others is None)
         cluster.saved_nodes = [node for file in slow.files for node in file.kube_nodes]
-        if slow.clique_sources:
-            cluster.as_source(slow.clique_sources)
-        readings = [*slow.files, *slow.others]
+        if slow.cluster.clique_sources:
+            cluster.as_source(slow.cluster.clique_sources)
+        readings = slow.still_true(cluster)
         readings += self._read_providers(cluster, progress, slow.files, follow_cluster=True)
         if cluster.clique_sources or self.hears_agents:
             read = partial(self._read_cluster, cluster)

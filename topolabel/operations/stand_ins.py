@@ -62,6 +62,13 @@ class StandIns:
             self._is_saved = False
         return readings
 
+    def note_waiting(self, is_waiting: bool) -> None:
+        """For the time before the slow sources have first answered."""
+        self._failures.pop("waiting", None)
+        if is_waiting:
+            error = SourceError("A scan or a cloud has not answered yet")
+            self._failures["waiting"] = SourceFailure(error=error, stand_in=None)
+
     def _recall(self, key: str) -> GoodReading | None:
         if key not in self._good and self._file:
             with suppress(InputError):  # the failure's finding says that there is none

@@ -35,12 +35,7 @@ def choose(nodes: Collection[Node], sources: Sequence[str] = ()) -> dict[str, Ac
     """With no `sources`, a node falls back to something coarser only if its group shows no sign of cliques."""
     if sources:
         return {node.name: first for node in nodes if (first := _first(node, sources))}
-    with_cliques = {
-        group
-        for node in nodes
-        if node.partition or node.last_partition
-        for group in (node.cloud_domain, node.reservation)
-    }
+    with_cliques = _groups_with_cliques(nodes)
     chosen = {}
     for node in nodes:
         first = _first(node, list(SOURCES))
@@ -49,10 +44,30 @@ def choose(nodes: Collection[Node], sources: Sequence[str] = ()) -> dict[str, Ac
     return chosen
 
 
-def _may_fall_back(node: Node) -> bool:
+def awaited(nodes: Collection[Node]) -> set[str]:
+    """Nodes whose clique is due, in a group that has none yet. Nothing speaks against what they are grouped by now."""
+    with_cliques = _groups_with_cliques(nodes) - {None}
+    return {
+        node.name for node in nodes if _is_due(node) and with_cliques.isdisjoint((node.cloud_domain, node.reservation))
+    }
+
+
+def _groups_with_cliques(nodes: Collection[Node]) -> set[str | None]:
+    known = (node for node in nodes if node.partition or node.last_partition)
+    return {group for node in known for group in (node.cloud_domain, node.reservation)}
+
+
+def _is_due(node: Node) -> bool:
     """A node that is `unknown` for a reason is still to be read, and a rack-scale one will then have a clique."""
-    is_due = node.state is State.UNKNOWN and not node.unread and rack_scale_product(node.product)
-    return node.state in (State.UNKNOWN, State.NO_NVLINK) and not node.last_partition and not is_due
+    return (
+        node.state is State.UNKNOWN
+        and not (node.unread or node.last_partition)
+        and bool(rack_scale_product(node.product))
+    )
+
+
+def _may_fall_back(node: Node) -> bool:
+    return node.state in (State.UNKNOWN, State.NO_NVLINK) and not (node.last_partition or _is_due(node))
 
 
 def _first(node: Node, sources: Sequence[str]) -> Accelerator | None:
@@ -73,6 +88,6 @@ def caveats(nodes: Collection[Node], chosen: Mapping[str, Accelerator]) -> Itera
                 names,
             )
     idle = (node for node in nodes if node.name not in chosen and node.state in (State.UNKNOWN, State.NO_NVLINK))
-    if waiting := [node.name for node in idle if node.reservation or node.cloud_domain]:
+    if waiting := [node.name for node in idle if (node.reservation or node.cloud_domain) and not node.last_partition]:
         message = f"{brief(waiting)}: no clique, and not grouped by anything coarser, since a clique may yet come."
         yield warning(codes.WAITING_FOR_CLIQUE, f"{message} Check Fabric Manager there.", waiting)

@@ -1,6 +1,6 @@
 """Brings a set of Kubernetes objects to what is wanted, with no write where they already are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -31,6 +31,20 @@ class ObjectChanges:
     foreign: list[str] = field(default_factory=list)  # someone else's objects that have a name of ours
 
 
+def _collection(kind: ObjectKind, namespace: str | None) -> str:
+    group = f"/apis/{kind.api_version}"
+    return kubernetes.namespaced(namespace, kind.plural, group) if namespace else f"{group}/{kind.plural}"
+
+
+def stored(client: Kubernetes, kind: ObjectKind, namespace: str | None = None) -> Iterator[KubeObject]:
+    try:
+        yield from client.items(_collection(kind, namespace), query={"labelSelector": kind.selector})
+    except HttpError as error:
+        if error.status != 404:
+            raise
+        raise WriteError(f"the cluster has no {kind.kind} in {kind.api_version}; install or upgrade its CRD") from None
+
+
 def compare(
     client: Kubernetes,
     kinds: Sequence[ObjectKind],
@@ -40,18 +54,10 @@ def compare(
 ) -> ObjectChanges:
     changes = ObjectChanges()
     for kind in kinds:
-        group = f"/apis/{kind.api_version}"
-        collection = kubernetes.namespaced(namespace, kind.plural, group) if namespace else f"{group}/{kind.plural}"
+        collection = _collection(kind, namespace)
         missing = {each["metadata"]["name"]: each for each in wanted if each["kind"] == kind.kind}
-        try:
-            for stored in client.items(collection, query={"labelSelector": kind.selector}):
-                _compare_one(kind, collection, stored, missing.pop(stored["metadata"]["name"], None), is_own, changes)
-        except HttpError as error:
-            if error.status != 404:
-                raise
-            raise WriteError(
-                f"the cluster has no {kind.kind} in {kind.api_version}; install or upgrade its CRD"
-            ) from None
+        for each in stored(client, kind, namespace):
+            _compare_one(kind, collection, each, missing.pop(each["metadata"]["name"], None), is_own, changes)
         changes.writes += [ObjectChange(verb="create", collection=collection, body=each) for each in missing.values()]
     return changes
 

@@ -35,10 +35,12 @@ app.kubernetes.io/instance: {{ toYaml .Values.fullnameOverride }}
 {{- end }}
 {{- end }}
 
+{{/* The agents get the controller's engine parameters of these names too, so that the two agree. */}}
 {{- define "topolabel.labelArgs" -}}
-- {{ printf "--hold=%s" .Values.labels.hold | quote }}
-- --gpu-clique={{ .Values.labels.gpuClique }}
-- --label-profile={{ .Values.labels.profile }}
+{{- $given := merge (deepCopy (.Values.controller.engineParams | default dict)) ((.Values.controller.config).engineParams | default dict) -}}
+- {{ printf "--hold=%v" (dig "hold" .Values.labels.hold $given) | quote }}
+- {{ printf "--gpu-clique=%v" (dig "gpuClique" .Values.labels.gpuClique $given) | quote }}
+- {{ printf "--label-profile=%v" (dig "labelProfile" .Values.labels.profile $given) | quote }}
 - --log-format={{ .Values.logFormat }}
 {{- end }}
 

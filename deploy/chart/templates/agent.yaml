@@ -52,6 +52,9 @@ spec:
             - --interval={{ .Values.agent.interval }}
             - --timeout={{ .Values.agent.timeout }}
             {{- include "topolabel.labelArgs" . | nindent 12 }}
+            {{- range include "topolabel.items" (.Values.controller.config).repairClique | fromJsonArray }}
+            - {{ printf "--repair-clique=%s" . | quote }}
+            {{- end }}
             {{- if .Values.agent.reportOnly }}
             - --report-only
             {{- end }}

@@ -34,6 +34,9 @@ spec:
             - --interval={{ .Values.controller.interval }}
             - --rate={{ .Values.controller.rate }}
             {{- include "topolabel.labelArgs" . | nindent 12 }}
+            {{- if .Values.controller.force }}
+            - --force
+            {{- end }}
             {{- if .Values.agent.enabled }}
             - --agents
             {{- end }}

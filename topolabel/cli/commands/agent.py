@@ -14,6 +14,7 @@ from topolabel.cli.options.labels import policy_of, policy_options
 @click.option("--interval", type=DurationType(), default="30s", show_default=True, help="Between readings, at most.")
 @click.option("--timeout", type=DurationType(), default="20s", show_default=True, help="For nvidia-smi.")
 @click.option("--sysfs", metavar="DIR", default="/sys", show_default=True, help="Where adapter GUIDs are read.")
+@click.option("--repair-clique", metavar="[UUID.]ID", multiple=True, help="The out-for-repair partition.")
 @policy_options
 @daemon_options("127.0.0.1:49022")
 def command(
@@ -23,6 +24,7 @@ def command(
     interval: float,
     timeout: float,
     sysfs: str,
+    repair_clique: tuple[str, ...],
     hold: float | None,
     gpu_clique: str | None,
     label_profile: str | None,
@@ -41,9 +43,10 @@ def command(
 
     runtime.start(log_format)
     from topolabel.daemon.agent import Agent
+    from topolabel.topology.merge.claims import RepairClique
 
     policy = None if report_only else policy_of(None, hold, gpu_clique, label_profile)
-    agent = Agent(node, policy, timeout, Path(sysfs))
+    agent = Agent(node, policy, timeout, Path(sysfs), [*map(RepairClique.parse, repair_clique)])
     if once:
         agent.step()
     else:

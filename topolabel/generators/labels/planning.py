@@ -1,6 +1,6 @@
 """The label plan: from a snapshot and the nodes' present labels to the smallest change."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -12,13 +12,14 @@ from topolabel.model import finding_codes as codes
 from topolabel.model import label_keys as keys
 from topolabel.model.findings import Finding, warning
 from topolabel.model.kube_node import KubeNode, NodePatch
-from topolabel.model.nodes import Node, is_clique
+from topolabel.model.nodes import UNDECIDED_STATES, Node, is_clique
 from topolabel.model.placeholders import Placeholders
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology import accelerator
 from topolabel.topology.slurm.model import FEW_TRAYS
 
 _GUARD_NODES = 36  # two racks
+_GROUPING = (keys.ACCELERATOR, keys.SCOPE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,10 @@ def plan(
     nodes, findings = in_cluster(snapshot, cluster)
     chosen = accelerator.choose(nodes, policy.accelerator_source)
     findings += accelerator.caveats([node for node in nodes if node.name not in agent_owned], chosen)
-    if in_doubt := redrawing.in_doubt(nodes, cluster, now):
+    selected = {name for name, present in cluster.items() if present.has_labels(policy.node_selector)}
+    findings += _stale_outside([node for node in nodes if node.name not in selected], cluster)
+    awaited = set() if policy.accelerator_source else accelerator.awaited(nodes)
+    if in_doubt := redrawing.in_doubt(nodes, cluster, now) & selected:
         message = f"{brief(in_doubt)}: other nodes left its partition while its agent was not Ready, so it loses it."
         findings.append(warning(codes.PARTITION_REDRAWN, message, in_doubt))
     placeholders = Placeholders()
@@ -83,14 +87,17 @@ def plan(
     holds = []
     losing = {}
     for node in nodes:
-        if not (actual := cluster.get(node.name)) or not actual.has_labels(policy.node_selector):
+        if node.name not in selected:
             continue
+        actual = cluster[node.name]
         present = policy.scheme.as_usual(actual)
         wanted = desired.network(node, snapshot.covers)
         if node.name not in agent_owned:
             group, is_in_doubt = chosen.get(node.name), node.name in in_doubt
             wanted.add(desired.nvlink(node, group, present, snapshot.covers, policy, now, is_in_doubt))
             wanted.annotations |= redrawing.annotations(node, present, now)
+            if node.name in awaited:
+                wanted.labels = {key: value for key, value in wanted.labels.items() if key not in _GROUPING}
             if keys.AGENT in present.annotations and keys.STATE in wanted.labels:
                 wanted.annotations[keys.AGENT] = None
         if wanted.hold_ends:
@@ -110,6 +117,15 @@ def plan(
         next_hold_ends=min(holds, default=None),
         losing=losing,
     )
+
+
+def _stale_outside(unselected: Iterable[Node], cluster: Mapping[str, KubeNode]) -> Iterator[Finding]:
+    """Another release may keep such nodes, so their labels are not ours to remove."""
+    decided = (node for node in unselected if node.name in cluster and node.state not in UNDECIDED_STATES)
+    true = {node.name: node.partition and keys.legal_value(node.partition) for node in decided}
+    if stale := [name for name in true if cluster[name].labels.get(keys.CLIQUE) not in (None, true[name])]:
+        message = f"{brief(stale)}: outside nodeSelector, with a partition label that is no longer true."
+        yield warning(codes.STALE_LABEL, f"{message} Take it off with `topolabel label --remove --nodes`.", stale)
 
 
 def in_cluster(snapshot: Snapshot, cluster: Mapping[str, KubeNode]) -> tuple[list[Node], list[Finding]]:

@@ -94,7 +94,8 @@ def _named(snapshot: Snapshot, options: SlurmOptions, old: OldFile) -> _Built:
             built.findings.append(note(codes.NO_MEMBERS, message))
         elif each.options.plugin != "flat":
             nodes = tuple(node for node in snapshot.nodes if not each.nodes or node.name in each.nodes)
-            own = replace(each.options, format="yaml", nodes_are_chosen=bool(each.nodes) or options.nodes_are_chosen)
+            are_chosen = bool(each.nodes) and not each.pod_selector  # a pod that restarts is still a member
+            own = replace(each.options, format="yaml", nodes_are_chosen=are_chosen or options.nodes_are_chosen)
             own.check()
             same_name = [previous for previous in old.topologies if previous.name == each.name]
             part = _by_kind(replace(snapshot, nodes=nodes), own, replace(old, topologies=same_name), every_kind=False)

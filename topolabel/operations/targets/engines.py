@@ -32,7 +32,8 @@ def kept_current(engines: Sequence[str], params: EngineParams, policy: LabelPoli
             raise InputError(f"engine {engine} needs engineParams.topologyConfigPath")
         if engine == "nfd" and not params.namespace_of_nfd():
             raise InputError("engine nfd needs engineParams.nfdNamespace, or NFD_NAMESPACE")
-    return [_target(engine, params, policy, rate, nodes_are_chosen=False) for engine in others]
+    targets = [_target(engine, params, policy, rate, nodes_are_chosen=False) for engine in others]
+    return [replace(target, may_idle=True) if isinstance(target, SlinkyTarget) else target for target in targets]
 
 
 def for_a_request(engine: str, params: EngineParams, nodes_are_chosen: bool) -> list[Target]:

@@ -34,10 +34,23 @@ class LevelsTarget:
     cleanup: bool
 
     def plan(self, snapshot: Snapshot, cluster: ClusterView, held: ExitStack) -> Plan:
-        found = levels.of(_labelled(cluster, self.policy), self.policy.scheme)
-        wanted = self.build(found, self.name)
+        selector = self.policy.node_selector
+        if selector and not any(node.has_labels(selector) for node in cluster.nodes().values()):
+            raise InputError(f"no node matches nodeSelector, so {self.title}'s objects are left as they are")
+        found = levels.of(_labelled(cluster, self.policy), self.policy.scheme, self._levels_in_use(cluster))
+        wanted = self.build(found.narrowed(selector), self.name)
         changes = writer.compare(cluster.client, self.kinds, wanted, partial(objects.is_own, instance=self.name))
         return _plan_of(self.title, changes, self.cleanup, cluster, found.findings)
+
+    def _levels_in_use(self, cluster: ClusterView) -> list[str]:
+        topologies = [kind for kind in self.kinds if kind.kind == "Topology"]
+        stored = (each for kind in topologies for each in writer.stored(cluster.client, kind))
+        return [
+            level["nodeLabel"]
+            for each in stored
+            if each["metadata"]["name"] == self.name
+            for level in each["spec"]["levels"]
+        ]
 
 
 @dataclass(frozen=True, slots=True)

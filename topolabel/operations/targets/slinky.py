@@ -18,14 +18,14 @@ from topolabel.generators.slinky import ANNOTATION, SlinkyOutput, places, worker
 from topolabel.generators.slinky.params import SlinkyParams
 from topolabel.generators.slurm import NamedOptions, OldFile
 from topolabel.model import finding_codes as codes
-from topolabel.model.findings import warning
+from topolabel.model.findings import Finding, note, warning
 from topolabel.model.kube_node import KubeNode, KubeObject, NodePatch
 from topolabel.model.kube_pod import SLINKY_HOSTNAME
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.targets.contract import Plan, Written
 from topolabel.operations.targets.slurm.guards import Guards
 from topolabel.topology.slurm import parse
-from topolabel.topology.slurm.model import TopologyFile
+from topolabel.topology.slurm.model import FEW_TRAYS, SlurmTopology, TopologyFile, format_of
 from topolabel.writers import labels as writer
 
 _WITH_SCONTROL = ("app.kubernetes.io/component=controller", "app.kubernetes.io/component=login")
@@ -43,6 +43,7 @@ class _Draft:
 class SlinkyTarget:
     engine: SlinkyParams
     rate: float = writer.DEFAULT_RATE
+    may_idle: bool = False  # for the controller, a cluster that is scaled to zero is no failure
 
     @property
     def namespace(self) -> str:
@@ -88,18 +89,19 @@ class SlinkyTarget:
         text = self._stored_text(stored) or ""
         old = parse.parse(Document(name=f"ConfigMap key {self.key}", text=text)) if text.strip() else TopologyFile()
         hosts = {name: host for name, host in found.hosts.items() if host.has_labels(self.engine.node_selector)}
-        members = {each.name: each.nodes for each in options.named if each.nodes is not None}
+        named = {each.name: each for each in options.named}
         annotated = cluster.nodes().values() if self.engine.annotates else ()
         remembered = []
         for topology in old.topologies:
-            everyone = {*topology.places(), *placed}
-            others = (everyone - members.get(topology.name, everyone)) | (placed.keys() - hosts.keys())
+            others = (placed.keys() - hosts.keys()) | _non_members(named.get(topology.name), topology, placed)
             remembered.append(places.remembered(topology, hosts, annotated, leaving_out=others))
         as_skeleton = self._mode == "skeleton-only"
         return _Draft(
             generate=partial(slinky.generate, found, options, as_skeleton=as_skeleton, stored=old.topologies),
             guards=Guards(
-                old=replace(old, topologies=remembered), name=f"ConfigMap {self.engine.topology_configmap_name}"
+                old=replace(old, topologies=remembered),
+                name=f"ConfigMap {self.engine.topology_configmap_name}",
+                may_lose=FEW_TRAYS,
             ),
             stored=stored,
             hosts={host.name: host for host in hosts.values()},
@@ -138,7 +140,11 @@ class SlinkyTarget:
             yield {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node, "annotations": {ANNOTATION: spec}}}
 
     def plan(self, snapshot: Snapshot, cluster: ClusterView, held: ExitStack) -> Plan:
-        draft = self._draft(snapshot, cluster, self._placed(cluster))
+        placed = self._placed(cluster)
+        if self.may_idle and not placed and self._stored_text(cluster.client.get(self._url())):
+            message = f"No worker pod runs in {self.namespace}, so Slinky's topology is left as it is."
+            return Plan(findings=[note(codes.NO_WORKER_POD, message)], write=lambda progress: Written())
+        draft = self._draft(snapshot, cluster, placed)
         guards, kept = draft.guards, OldFile(draft.guards.old.topologies)
         output = draft.generate(kept)
 
@@ -172,4 +178,16 @@ class SlinkyTarget:
                 failure=results.failure,
             )
 
-        return Plan(findings=output.findings, write=write)
+        return Plan(findings=[*output.findings, *self._about_the_key()], write=write)
+
+    def _about_the_key(self) -> Iterator[Finding]:
+        if self.engine.topologies and format_of(self.key) == "conf" and self._mode != "none":
+            message = f"`topologies` are written as YAML, which Slurm does not read from a file called {self.key}."
+            yield warning(codes.YAML_AS_CONF, f"{message} {codes.YAML_AS_CONF.remedy}")
+
+
+def _non_members(named: NamedOptions | None, old: SlurmTopology, placed: Collection[str]) -> set[str]:
+    """A selector says nothing of a worker that has no pod just now."""
+    if not named or named.nodes is None:
+        return set()
+    return {*placed, *(() if named.pod_selector and named.nodes else old.places())} - named.nodes

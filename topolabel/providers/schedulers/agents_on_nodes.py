@@ -10,7 +10,7 @@ from topolabel.model import finding_codes as codes
 from topolabel.model import label_keys as keys
 from topolabel.model.findings import Finding, warning
 from topolabel.model.kube_node import KubeNode
-from topolabel.model.nodes import NOT_READY, SILENT_AGENT, Node
+from topolabel.model.nodes import BROKEN_STATES, NOT_READY, SILENT_AGENT, Node
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.store import agent_report
 from topolabel.store.agent_report import AgentReport
@@ -63,9 +63,20 @@ def read(nodes: Collection[KubeNode], is_ready: Callable[[str], bool | None]) ->
     return agents, Reading(source="Kubernetes", trust=Trust.LABEL, nodes=silent, is_incidental=True)
 
 
+def with_discredited_labels(nodes: Mapping[str, KubeNode], silent: Reading) -> set[str]:
+    """The GPU Operator's label stays on a tray that breaks. The silence of the agent that saw it break is no repair."""
+    return {node.name for node in silent.nodes if node.reason == SILENT_AGENT and _is_discredited(nodes[node.name])}
+
+
+def _is_discredited(node: KubeNode) -> bool:
+    last_read = agent_report.loads(node.annotations[keys.REPORT], node.name).node
+    was_in = last_read.last_partition or node.annotations.get(keys.LAST_PARTITION) or ""
+    return last_read.state in BROKEN_STATES and node.labels.get(keys.GPU_CLIQUE, "").lower() == was_in.lower() != ""
+
+
 def _against_the_clique_label(node: KubeNode, last_read: Node) -> Iterator[Finding]:
     clique = None if node.gpu_clique_is_ours else node.labels.get(keys.GPU_CLIQUE)
-    if clique and clique.lower() != (last_read.partition or "").lower():
+    if clique and clique.lower() != (last_read.partition or "").lower() and not _is_discredited(node):
         message = (
             f"{node.name}: {keys.GPU_CLIQUE} says {clique}; its agent, which is not Ready, last said "
             f"{last_read.partition or last_read.state}. The label was used; mend the agent."

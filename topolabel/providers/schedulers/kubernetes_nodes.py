@@ -28,9 +28,15 @@ def read_live(cluster: ClusterView, cliques: CliqueSources) -> list[Reading]:
         labels = replace(labels, awaits_cliques=labels.awaits_cliques or cluster.has_agents)
     agents, silent = agents_on_nodes.read_live(cluster, nodes)
     if cliques.agents:
-        return [labels, agents, silent]
+        discredited = agents_on_nodes.with_discredited_labels(cluster.nodes(), silent)
+        believed = [_without_its_partition(node) if node.name in discredited else node for node in labels.nodes]
+        return [replace(labels, nodes=believed), agents, silent]
     not_ready = [node for node in silent.nodes if node.reason == NOT_READY]
     return [labels, replace(agents, nodes=(), covers=frozenset(), findings=()), replace(silent, nodes=not_ready)]
+
+
+def _without_its_partition(node: Node) -> Node:
+    return node._replace(state=State.UNKNOWN, partition=None, last_partition=node.partition)
 
 
 def recognises(file: SavedFile) -> bool:

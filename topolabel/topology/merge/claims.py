@@ -40,7 +40,7 @@ class RepairClique(NamedTuple):
 def resolve(claims: list[Claim], repair_cliques: Sequence[RepairClique], findings: list[Finding]) -> Node:
     """`claims` come most trusted first. Disagreements are added to `findings`."""
     if repair_cliques:
-        claims = [(reading, _mark_repair(node, repair_cliques)) for reading, node in claims]
+        claims = [(reading, mark_repair(node, repair_cliques)) for reading, node in claims]
     if len(claims) == 1:
         _, node = claims[0]
         return node
@@ -81,7 +81,7 @@ def _with_details(node: Node, claimed: list[Node]) -> Node:
     return node._replace(**details)
 
 
-def _mark_repair(node: Node, repair_cliques: Sequence[RepairClique]) -> Node:
+def mark_repair(node: Node, repair_cliques: Sequence[RepairClique]) -> Node:
     if node.partition and any(clique.holds(node.partition) for clique in repair_cliques):
         reason = f"in the repair partition {node.partition}"
         return node._replace(state=State.OUT_FOR_REPAIR, reason=reason, partition=None)

@@ -19,6 +19,7 @@ _WHICH_TO_HOLD: tuple[Callable[[int, int], bool], ...] = (
 class Guards:
     old: TopologyFile
     name: str
+    may_lose: int = 0  # this many nodes, even if they are over a tenth
 
     def objection(self, new: SlurmFile) -> str | None:
         if objection := self.against_any_change(new):
@@ -53,7 +54,9 @@ class Guards:
 
         A node that is known to be in another partition is never held, since its block would then span two.
         """
-        lost = {node for before in self.old.topologies if _loses_too_many(before, new) for node in _lost(before, new)}
+        lost = {
+            node for before in self.old.topologies if self._loses_too_many(before, new) for node in _lost(before, new)
+        }
         units = [unit.nodes for topology in self.old.topologies for unit in topology.units]
         rest = new
         for is_held in _WHICH_TO_HOLD if lost else ():
@@ -70,10 +73,13 @@ class Guards:
 
     def _losses(self, new: SlurmFile) -> list[str]:
         for before in self.old.topologies:
-            if _loses_too_many(before, new):
+            if self._loses_too_many(before, new):
                 lost = _lost(before, new)
                 return [f"lose {len(lost)} of its {len(before.places())} nodes ({brief(lost)}), which is over a tenth"]
         return []
+
+    def _loses_too_many(self, before: SlurmTopology, new: SlurmFile) -> bool:
+        return len(_lost(before, new)) > max(self.may_lose, len(before.places()) // 10)
 
 
 def dropped_names(old: TopologyFile, new: SlurmFile) -> str:
@@ -84,7 +90,3 @@ def _lost(before: SlurmTopology, new: SlurmFile) -> set[str]:
     alike = [topology for topology in new.topologies if topology.kind == before.kind]
     heirs = [topology for topology in alike if topology.name == before.name] or alike or new.topologies
     return before.places().keys() - heirs[0].places().keys()
-
-
-def _loses_too_many(before: SlurmTopology, new: SlurmFile) -> bool:
-    return 10 * len(_lost(before, new)) > len(before.places())
