@@ -62,7 +62,7 @@ def test_17_a_driver_regression_shows_only_across_users(job, users, cause):
 def test_a_database_of_another_format_or_program_is_left_alone(job, tmp_path):
     job(1, "n1")
     with sqlite3.connect(tmp_path / "db") as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     assert "newer topolabel" in run("offenders", "--db", tmp_path / "db", exit=2).stderr
     text = save(tmp_path, "notes", "not a database, but long enough to have a header " * 9)
     assert "not a database" in run("offenders", "--db", text, exit=None).stderr

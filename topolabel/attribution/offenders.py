@@ -68,7 +68,18 @@ def sightings(verdict: Verdict, drivers: Mapping[str, str]) -> list[Sighting]:
 
 
 def offenders(seen: Sequence[Sighting]) -> list[Offender]:
-    found = [*_links(seen), *_parts(seen), *_drivers(seen)]
+    return _worst_first([*of_parts(seen), *of_drivers(seen)])
+
+
+def of_parts(seen: Sequence[Sighting]) -> list[Offender]:
+    return _worst_first([*_links(seen), *_parts(seen)])
+
+
+def of_drivers(seen: Sequence[Sighting]) -> list[Offender]:
+    return _worst_first(list(_drivers(seen)))
+
+
+def _worst_first(found: list[Offender]) -> list[Offender]:
     return sorted(found, key=lambda offender: (-len(offender.jobs), offender.message))
 
 

@@ -27,6 +27,7 @@ COMMANDS = {
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
     "rules": "List or test the attribution rules.",
+    "verdicts": "List the stored verdicts.",
     "offenders": "List the parts that keep appearing in stored verdicts.",
     "serve": "Serve Topograph's and NVIDIA Attribution's HTTP APIs.",
     "scan-fabric": "Publish an InfiniBand scan for --provider infiniband-k8s.",

@@ -24,6 +24,11 @@ AMBIGUOUS_NAME = _declare(
     meaning="A name or an instance id fits several nodes, so what was said of it was matched to none.",
     remedy="Spell each host the same way in every source.",
 )
+DATABASE_FAILED = _declare(
+    "database-failed",
+    meaning="The database could not be read or written. The run went on without it.",
+    remedy="Free some space, or move a damaged file aside so that a new one is made.",
+)
 SOURCE_FAILED = _declare(
     "source-failed",
     meaning="A source could not be read. The run went on with its last good reading, or without it.",

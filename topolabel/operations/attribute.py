@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from topolabel import attribution
 from topolabel.base.clock import now
 from topolabel.base.errors import InputError
+from topolabel.base.grouping import grouped
 from topolabel.base.progress import Progress, no_progress
 from topolabel.collectors.logs.files import LogFiles
 from topolabel.collectors.logs.gatherer import Gatherer
@@ -26,7 +27,7 @@ from topolabel.store.history import History
 from topolabel.topology.racks import Racks
 
 if TYPE_CHECKING:
-    from topolabel.store.database import Database
+    from topolabel.operations.ledger import Ledger
 
 # Adds events to the gatherer, and says how it went.
 Collector = Callable[[Gatherer, Sequence[Execution], Snapshot | None], list[ConnectorReport]]
@@ -50,7 +51,7 @@ def attribute(
     sources: EvidenceRequest,
     catalog: Catalog,
     progress: Progress = no_progress,
-    database: "Database | None" = None,
+    ledger: "Ledger | None" = None,
 ) -> list[Verdict]:
     snapshot = snapshot and snapshot.spelled_as({node for execution in executions for node in execution.nodes})
     nodes = {node for execution in executions for node in execution.nodes} | {
@@ -81,7 +82,29 @@ def attribute(
     silent = {lead.node for verdict in verdicts for lead in verdict.leads if lead.rule == silence and lead.node}
     if 0 < len(silent) <= _MAX_SUSPECTS and (last_lines := files.last_lines(silent)):
         verdicts = attribution.attribute(executions, snapshot, replace(evidence, last_lines=last_lines), catalog)
-    return [database.remember(v, _drivers(v.execution, snapshot, evidence)) for v in verdicts] if database else verdicts
+    if not ledger:
+        return verdicts
+    drivers = _drivers(verdicts, snapshot, evidence) if ledger.database else []
+    return ledger.remember(verdicts, drivers, Racks.of(snapshot))
+
+
+def on_their_topologies(
+    executions: Sequence[Execution],
+    history: History | None,
+    current: Snapshot | None,
+    sources: EvidenceRequest,
+    catalog: Catalog,
+    progress: Progress = no_progress,
+    ledger: "Ledger | None" = None,
+) -> list[tuple[Verdict, Snapshot | None]]:
+    """Each job's verdict, in the order given, with the topology that it ran on."""
+    found = {}
+    for then, said, jobs in group_by_topology(executions, history, current):
+        then = then and then.spelled_as({node for execution in jobs for node in execution.nodes})
+        own = replace(sources, reports=[*sources.reports, *said])
+        for verdict in attribute(jobs, then, own, catalog, progress, ledger):
+            found[verdict.execution] = verdict, then
+    return [found[execution] for execution in executions]
 
 
 def _job_output(files: LogFiles, executions: Sequence[Execution]) -> Iterator[ConnectorReport]:
@@ -97,11 +120,21 @@ def _job_output(files: LogFiles, executions: Sequence[Execution]) -> Iterator[Co
             )
 
 
-def _drivers(execution: Execution, snapshot: Snapshot | None, evidence: Evidence) -> dict[str, str]:
-    """A node's own log knows better than a snapshot, which may be from after an upgrade."""
-    drivers = {node.name: node.driver for node in (snapshot.nodes if snapshot else ()) if node.driver}
-    loads = sorted((event for event in evidence.events if "driver" in event.fields), key=chronology)
-    return drivers | {e.node: e.fields["driver"] for e in loads if e.node and (e.time or 0) <= (execution.end or inf)}
+def _drivers(verdicts: Sequence[Verdict], snapshot: Snapshot | None, evidence: Evidence) -> list[dict[str, str]]:
+    """For each verdict, its nodes' drivers. A log knows better than a snapshot, which may be from after an upgrade."""
+    installed = {node.name: node.driver for node in (snapshot.nodes if snapshot else ()) if node.driver}
+    in_order = sorted((event for event in evidence.events if "driver" in event.fields), key=chronology)
+    loads = grouped(in_order, lambda event: event.node)
+
+    def driver(node: str, end: float | None) -> str | None:
+        loaded = [event.fields["driver"] for event in loads.get(node, ()) if (event.time or 0) <= (end or inf)]
+        return loaded[-1] if loaded else installed.get(node)
+
+    def of(verdict: Verdict) -> dict[str, str]:
+        nodes = [*verdict.execution.nodes, *(origin.node for origin in verdict.origins if origin.node)]
+        return {node: found for node in nodes if (found := driver(node, verdict.execution.end))}
+
+    return list(map(of, verdicts))
 
 
 def group_by_topology(

@@ -15,6 +15,7 @@ from topolabel.generators.labels.params import LabelParams
 from topolabel.generators.object_params import ObjectParams
 from topolabel.generators.registry import ENGINES
 from topolabel.generators.slinky.params import SlinkyParams
+from topolabel.operations.webhook import WebhookSettings
 
 
 class EngineParams(SlinkyParams, LabelParams, ObjectParams):
@@ -30,6 +31,12 @@ class Tls(Settings):
     cert: str | None = None
     key: str | None = None
     ca_cert: str | None = Field(default=None, alias="ca_cert")  # Topograph demands it, though only clients need it
+
+
+class QuarantineSettings(Settings):
+    enabled: bool = False
+    max_nodes: int | None = Field(default=None, ge=0)
+    settle: Delay = 600
 
 
 class ServerSettings(Settings):
@@ -70,6 +77,9 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     history_keep: TextList = ()
     request_aggregation_delay: Delay | None = None
     page_size: int | None = Field(default=None, ge=1)
+    db: str | None = None
+    quarantine: QuarantineSettings = Field(default_factory=QuarantineSettings)
+    webhook: WebhookSettings = Field(default_factory=WebhookSettings)
     env: Pairs = Field(default_factory=dict, repr=False)
     http: Http = Field(default_factory=Http)
     ssl: Tls = Field(default_factory=Tls)

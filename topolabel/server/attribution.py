@@ -21,6 +21,7 @@ from topolabel.server.observations import Observation
 from topolabel.server.sessions import Sessions, StoredObservation
 from topolabel.server.state import ServerState, as_json
 from topolabel.server.workloads import Create, LegacyCreate, Workload
+from topolabel.store.verdicts import VerdictStore
 
 _KINDS = {"applog": "applog", "syslog": "syslog", "network_syslog": "switch_log"}
 
@@ -65,9 +66,7 @@ def _verdict(server: ServerState, workload: Workload, stored: list[StoredObserva
     sources = attribute.EvidenceRequest(
         timezone=clock.zone(workload.timezone or "UTC"), reports=reports + said, live=live
     )
-    return attribute.attribute(
-        [execution], workload.topology(known), sources, server.catalog, database=server.database
-    )[0]
+    return attribute.attribute([execution], workload.topology(known), sources, server.catalog, ledger=server.ledger)[0]
 
 
 def routers(server: ServerState) -> dict[str, APIRouter]:
@@ -108,7 +107,7 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
 
     def list_offenders() -> Response:
         """The parts and drivers that keep appearing in stored verdicts."""
-        return as_json([offender._asdict() for offender in server.database.offenders()])
+        return as_json([offender._asdict() for offender in VerdictStore(server.database).offenders()])
 
     for routes in (v1, v2):
         routes.get("/healthz", name="healthz")(lambda: None)

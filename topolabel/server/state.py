@@ -10,6 +10,7 @@ from fastapi import Response
 
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.config import Config
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, reconcile
 from topolabel.operations.sources import Reader, Sources, reader_that_keeps_going
@@ -42,6 +43,7 @@ class ServerState:
     config: Config
     catalog: Catalog
     database: Database
+    ledger: Ledger
     _snapshot: tuple[float, Snapshot] | None = None
     _reader: Reader | None = None
     _observer: LoggingObserver = field(default_factory=LoggingObserver)

@@ -1,17 +1,16 @@
-"""The SQLite file behind `--db`: the service's sessions, and what verdicts are remembered by."""
+"""The SQLite file behind `--db`: the service's sessions, verdicts, the quarantine's journal and unsent messages."""
 
 import contextlib
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
-from topolabel.attribution import offenders
-from topolabel.attribution.offenders import Offender, Sighting
-from topolabel.base.errors import InputError, WriteError
-from topolabel.model.verdict import Verdict
+from topolabel.base.errors import InputError, SourceError, WriteError
+
+Record = TypeVar("Record")
 
 _APPLICATION_ID = 0x746F706F
-_REMEMBERED = 180 * 86400  # seconds, back from the latest job
 # A database of format N has had the first N of these. A released one is never edited; a change is a new one.
 MIGRATIONS = [
     (
@@ -23,10 +22,26 @@ MIGRATIONS = [
         "role TEXT NOT NULL, rule TEXT, node TEXT, gpu TEXT, link INTEGER, driver TEXT)",
         "CREATE INDEX sightings_by_execution ON sightings (execution)",
     ),
+    (
+        *(
+            f"CREATE INDEX sightings_by_{column} ON sightings ({column})"
+            for column in ("time", "node", "job", "driver")
+        ),
+        "CREATE TABLE verdicts (key TEXT PRIMARY KEY, id TEXT NOT NULL, state TEXT NOT NULL, user TEXT, start REAL, "
+        "end REAL, node_count INTEGER NOT NULL, terminal_state TEXT NOT NULL, sub_domain TEXT NOT NULL, "
+        "summary TEXT NOT NULL, time REAL NOT NULL, stored REAL NOT NULL, data TEXT NOT NULL)",
+        *(f"CREATE INDEX verdicts_by_{column} ON verdicts ({column})" for column in ("time", "stored")),
+        "CREATE TABLE faults (key TEXT NOT NULL REFERENCES verdicts ON DELETE CASCADE, job TEXT NOT NULL, "
+        "job_start REAL, time REAL NOT NULL, part TEXT NOT NULL, kind TEXT NOT NULL, cause TEXT NOT NULL, "
+        "confidence TEXT NOT NULL, rule TEXT NOT NULL, action TEXT NOT NULL, node TEXT, gpu TEXT, link INTEGER, "
+        "domain TEXT, gpu_uuid TEXT, evidence TEXT)",
+        "CREATE INDEX faults_by_key ON faults (key)",
+        "CREATE TABLE journal (time REAL NOT NULL, scheduler TEXT NOT NULL, action TEXT NOT NULL, node TEXT NOT NULL, "
+        "reason TEXT NOT NULL, evidence TEXT NOT NULL, fault_time REAL, is_done INTEGER NOT NULL)",
+        "CREATE TABLE notices (cause TEXT PRIMARY KEY, seen REAL NOT NULL, body TEXT NOT NULL, "
+        "attempts INTEGER NOT NULL, due REAL)",
+    ),
 ]
-_COLUMNS = ("execution", *Sighting._fields)
-_INSERT_SIGHTING = f"INSERT INTO sightings ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
-_SELECT_SIGHTINGS = f"SELECT {', '.join(Sighting._fields)} FROM sightings WHERE time > ?"
 
 
 class Database:
@@ -35,6 +50,7 @@ class Database:
         self._lock = threading.Lock()
         try:
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            self._connection.row_factory = sqlite3.Row
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._migrate()
             # FULL: a commit is on the disk before it is acknowledged.
@@ -44,6 +60,11 @@ class Database:
 
     def _migrate(self) -> None:
         """In one transaction, so that a migration that fails or is killed leaves the old format whole."""
+        stored = [
+            self._connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+        ]
+        if stored == [_APPLICATION_ID, len(MIGRATIONS)]:
+            return
         with self.transaction() as sql:
             (owner,) = sql.execute("PRAGMA application_id").fetchone()
             (stored_format,) = sql.execute("PRAGMA user_version").fetchone()
@@ -67,25 +88,24 @@ class Database:
         except sqlite3.Error as error:
             raise WriteError(f"the database {self.path} failed: {error}") from None
 
-    def remember(self, verdict: Verdict, drivers: Mapping[str, str]) -> Verdict:
-        """Stores the verdict in place of any earlier one of that execution, and returns it with what others add."""
-        own = offenders.sightings(verdict, drivers)
-        key = _storable(verdict.execution.key)
-        rows = [
-            {name: _storable(value) for name, value in sighting._asdict().items()} | {"execution": key}
-            for sighting in own
-        ]
-        with self.transaction() as sql:
-            sql.execute("DELETE FROM sightings WHERE execution = ?", [key])
-            sql.executemany(_INSERT_SIGHTING, rows)
-        return offenders.recalled(verdict, own, self.offenders()) if verdict.origins or verdict.leads else verdict
+    def records(self, kind: Callable[..., Record], query: str, *values: object) -> list[Record]:
+        """The query's columns are named as the record's fields."""
+        return [kind(**row) for row in self.select(query, *values)]
 
-    def offenders(self) -> list[Offender]:
-        with self.transaction() as sql:
-            latest = sql.execute("SELECT max(time) FROM sightings WHERE time <= strftime('%s') + 86400").fetchone()[0]
-            rows = sql.execute(_SELECT_SIGHTINGS, [(latest or 0) - _REMEMBERED]).fetchall()
-        return offenders.offenders([Sighting(**dict(zip(Sighting._fields, row, strict=True))) for row in rows])
+    def select(self, query: str, *values: object) -> list[Any]:
+        """Takes no write lock, so it waits for no writer."""
+        try:
+            with self._lock:
+                return self._connection.execute(query, storable(values)).fetchall()
+        except sqlite3.Error as error:
+            raise SourceError(f"the database {self.path} cannot be read: {error}") from None
 
 
-def _storable(value: object) -> object:
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+def storable(values: Iterable[object]) -> list[object]:
+    """Text from a log can hold bytes that are no characters."""
+    return [value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value for value in values]
+
+
+def insertion(table: str, columns: Iterable[str]) -> str:
+    names = list(columns)
+    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"

@@ -1,12 +1,17 @@
-"""A verdict as JSON."""
+"""A verdict as JSON, and as the rows by which it is found again."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from topolabel.base.clock import stamp
-from topolabel.model.evidence import Event
+from topolabel.model.evidence import Event, chronology
+from topolabel.model.faults import Fault, VerdictRow
 from topolabel.model.verdict import Origin, Verdict, quoted
+from topolabel.topology.racks import Racks
+from topolabel.views.verdict import part, sentence
+
+_LONGEST_LINE = 300
+_OF_A_REPORT = "connector source status reason observation_count unreadable_count location"
 
 
 def to_data(verdict: Verdict) -> dict[str, Any]:
@@ -26,9 +31,45 @@ def to_data(verdict: Verdict) -> dict[str, Any]:
         "restart": verdict.restart,
         "hung": verdict.hung,
         "stuck_ranks": list(verdict.stuck_ranks),
-        "connector_reports": [asdict(report) for report in verdict.reports],
+        "connector_reports": [_pick(report, _OF_A_REPORT) for report in verdict.reports],
         "rules_skipped": [{"rule": rule, "needs": needs} for rule, needs in verdict.rules_skipped.items()],
     }
+
+
+def to_row(verdict: Verdict, racks: Racks) -> VerdictRow:
+    job = verdict.execution
+    return VerdictRow(
+        key=job.key,
+        id=job.id,
+        state=job.state,
+        user=job.user,
+        start=job.start,
+        end=job.end,
+        node_count=len(job.nodes),
+        terminal_state=verdict.terminal_state,
+        sub_domain=verdict.sub_domain,
+        summary=sentence(verdict, racks),
+    )
+
+
+def to_faults(verdict: Verdict, racks: Racks) -> list[Fault]:
+    job, faults = verdict.execution, []
+    for origin in verdict.origins:
+        first = min(origin.events, key=chronology, default=None)
+        faults.append(
+            Fault(
+                key=job.key,
+                job=job.id,
+                job_start=job.start,
+                time=(first and first.time) or job.end or job.start or 0,
+                part=part(origin, racks),
+                action=racks.in_words(origin.action),
+                gpu_uuid=origin.ticket.gpu_uuid,
+                evidence=f"{first.at}: {first.text[:_LONGEST_LINE]}" if first else None,
+                **_pick(origin, "kind cause confidence rule node gpu link domain"),
+            )
+        )
+    return faults
 
 
 def _origin(origin: Origin) -> dict[str, Any]:

@@ -14,14 +14,16 @@ from topolabel.cli.options.common import pairs
 from topolabel.cli.options.evidence import collector_options
 from topolabel.cli.options.sources import source_options
 from topolabel.cli.reconciling import snapshot_of
-from topolabel.model.evidence import ConnectorReport, Execution
+from topolabel.model import finding_codes as codes
+from topolabel.model.evidence import ConnectorReport
+from topolabel.model.findings import warning
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.operations import attribute as operation
 from topolabel.operations.config import Config
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.live_evidence import LiveEvidence, Task
 from topolabel.operations.sources import Sources, history_of
-from topolabel.store.database import Database
 from topolabel.views import verdict as view
 from topolabel.views.verdict_data import to_data
 
@@ -101,18 +103,18 @@ def command(
         },
         live=LiveEvidence(params=config.collector_params(), more=tasks),
         reads_job_output=job is not None,
+        reports=reports,
     )
-    database = Database(db) if db else None
-    found: dict[Execution, tuple[Verdict, Snapshot | None]] = {}
-    with output.progress() as progress:
-        for then, said, jobs in operation.group_by_topology(executions, history_of(sources), snapshot):
-            then = then and then.spelled_as({node for execution in jobs for node in execution.nodes})
-            for verdict in operation.attribute(
-                jobs, then, replace(evidence, reports=[*reports, *said]), catalog, progress, database
-            ):
-                found[verdict.execution] = verdict, then
-    _print([found[execution] for execution in executions], as_json, html)
-    if exit_code and any(verdict.to_drain for verdict, _ in found.values()):
+    with Ledger.open(db, config, sources.history) as ledger:
+        with output.progress() as progress:
+            found = operation.on_their_topologies(
+                executions, history_of(sources), snapshot, evidence, catalog, progress, ledger
+            )
+        _print(found, as_json, html)
+    unstored = (report for verdict, _ in found for report in verdict.reports if report.connector == "database")
+    if report := next(unstored, None):
+        output.report([warning(codes.DATABASE_FAILED, f"The verdict is {report.reason}.")], None)
+    if exit_code and any(verdict.to_drain for verdict, _ in found):
         click.get_current_context().exit(1)
 
 

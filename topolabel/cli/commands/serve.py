@@ -10,15 +10,14 @@ from topolabel.cli.options import evidence as evidence_options
 from topolabel.cli.options.common import DurationType
 from topolabel.cli.options.sources import source_options
 from topolabel.operations.config import Config
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.sources import Reader, Sources
 
 
 @click.command("serve")
 @source_options
 @click.option("--listen", metavar="HOST:PORT", help="Default: 127.0.0.1:49021.")
-@click.option(
-    "--db", metavar="FILE", default="topolabel.db", show_default=True, help="Sessions and verdicts, in SQLite."
-)
+@click.option("--db", metavar="FILE", help="Sessions and verdicts, in SQLite. Default: topolabel.db.")
 @click.option(
     "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings for --history."
 )
@@ -33,7 +32,7 @@ def command(
     sources: Sources,
     config: Config,
     listen: str | None,
-    db: str,
+    db: str | None,
     interval: float,
     token_file: str | None,
     no_auth: bool,
@@ -51,7 +50,6 @@ def command(
     from topolabel.daemon import metrics, runtime
     from topolabel.server import app
     from topolabel.server.state import ServerState
-    from topolabel.store.database import Database
 
     host, port = metrics.address_of(listen or f"127.0.0.1:{config.http.port}")
     token = document.load(token_file).text.strip() if token_file else None
@@ -68,7 +66,10 @@ def command(
     if sources:
         Reader(sources)  # checks the providers' parameters
     runtime.start(log_format)
-    state = ServerState(sources=sources, config=config, catalog=rules.load(folders), database=Database(db))
+    catalog, ledger = rules.load(folders), Ledger.open(db or config.db or "topolabel.db", config)
+    if not ledger.database:
+        raise InputError(str(ledger.error))
+    state = ServerState(sources=sources, config=config, catalog=catalog, database=ledger.database, ledger=ledger)
     if sources and sources.history:
         threading.Thread(target=runtime.repeat, args=(lambda: state.snapshot(max_age=0), interval), daemon=True).start()
     app.serve(app.build(state, token), host, port, tls_cert, tls_key)

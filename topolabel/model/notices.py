@@ -1,0 +1,12 @@
+"""Something that a person should be told of."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+
+class Notice(NamedTuple):
+    kind: Literal["verdict", "quarantine", "release", "withheld"]
+    cause: str  # notices of one cause make one message
+    text: str
+    nodes: Sequence[str] = ()
+    details: Mapping[str, Any] = {}

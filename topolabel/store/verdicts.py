@@ -1,0 +1,94 @@
+"""Whole verdicts in the database, and the sightings from which repeat offenders are told."""
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from topolabel.attribution import offenders
+from topolabel.attribution.offenders import Offender, Sighting
+from topolabel.model.faults import Fault, VerdictRow
+from topolabel.store.database import Database, insertion, storable
+
+_REMEMBERED = 180 * 86400  # seconds
+_SIGHTINGS = f"SELECT {', '.join(Sighting._fields)} FROM sightings"
+_FAULTS = f"SELECT {', '.join(f'faults.{name}' for name in Fault._fields)} FROM faults JOIN verdicts USING (key)"
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+class WholeVerdict(NamedTuple):
+    row: VerdictRow
+    faults: Sequence[Fault]
+    data: Mapping[str, Any]  # as `attribute --json` prints it
+
+
+class VerdictStore:
+    """A verdict replaces any earlier one of the same execution. `since` is held against a job's end."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, verdicts: Sequence[WholeVerdict]) -> None:
+        stored = time.time()
+        verdicts = list({verdict.row.key: verdict for verdict in verdicts}.values())
+        rows = (
+            storable([*row, row.end or row.start or stored, stored, json.dumps(data, separators=(",", ":"))])
+            for row, _, data in verdicts
+        )
+        with self.database.transaction() as sql:
+            sql.execute("DELETE FROM verdicts WHERE stored < ?", [stored - _REMEMBERED])
+            sql.executemany("DELETE FROM verdicts WHERE key = ?", (storable([each.row.key]) for each in verdicts))
+            sql.executemany(insertion("verdicts", (*VerdictRow._fields, "time", "stored", "data")), rows)
+            sql.executemany(insertion("faults", Fault._fields), (storable(f) for each in verdicts for f in each.faults))
+
+    def has(self, key: str) -> bool:
+        return bool(self.database.select("SELECT 1 FROM verdicts WHERE key = ?", key))
+
+    def rows(self, since: float = 0) -> list[VerdictRow]:
+        query = f"SELECT {', '.join(VerdictRow._fields)} FROM verdicts WHERE time >= ? ORDER BY time"
+        return self.database.records(VerdictRow, query, since)
+
+    def whole(self, keys: Sequence[str]) -> list[dict[str, Any]]:
+        query = f"SELECT data FROM verdicts WHERE key IN {_LISTED} ORDER BY time"
+        return [json.loads(data) for (data,) in self.database.select(query, json.dumps(keys))]
+
+    def faults(self, since: float = 0) -> list[Fault]:
+        return self.database.records(Fault, f"{_FAULTS} WHERE verdicts.time >= ?", since)
+
+    def blames(self, stored_since: float) -> list[Fault]:
+        """The faults that blame a node, of the verdicts that were reached since then."""
+        found = self.database.records(Fault, f"{_FAULTS} WHERE cause = 'hardware' AND stored >= ?", stored_since)
+        return [fault for fault in found if fault.blames_its_node]
+
+    def sight(self, by_key: Mapping[str, Sequence[Sighting]]) -> list[Offender]:
+        """Stores these executions' sightings, and returns the offenders that they could be about."""
+        rows = (storable([key, *sighting]) for key, own in by_key.items() for sighting in own)
+        with self.database.transaction() as sql:
+            sql.executemany("DELETE FROM sightings WHERE execution = ?", (storable([key]) for key in by_key))
+            sql.executemany(insertion("sightings", ("execution", *Sighting._fields)), rows)
+        faults = [sighting for own in by_key.values() for sighting in own if sighting.role != "ran"]
+        return [*self._offenders_on({each.node for each in faults}), *self._drivers({each.rule for each in faults})]
+
+    def offenders(self) -> list[Offender]:
+        return offenders.offenders(self._recent("1"))
+
+    def _offenders_on(self, nodes: Iterable[str | None]) -> list[Offender]:
+        """A program's fault counts only if no other GPU of its job had it, so those jobs are read whole."""
+        listed = json.dumps(storable(nodes))
+        jobs = f"SELECT job FROM sightings WHERE role = 'application' AND node IN {_LISTED}"
+        found = self._recent(f"node IN {_LISTED}", listed)
+        found += self._recent(f"role = 'application' AND job IN ({jobs}) AND node NOT IN {_LISTED}", listed, listed)
+        return offenders.of_parts(found)
+
+    def _drivers(self, rules: Iterable[str | None]) -> list[Offender]:
+        """With one driver there is nothing to compare, and that is the usual case."""
+        query = "SELECT (SELECT min(driver) FROM sightings) < (SELECT max(driver) FROM sightings)"
+        if not self.database.select(query)[0][0]:
+            return []
+        return offenders.of_drivers(self._recent(f"(role = 'ran' OR rule IN {_LISTED})", json.dumps(storable(rules))))
+
+    def _recent(self, condition: str, *values: object) -> list[Sighting]:
+        """Counted back from the latest job. The `+` keeps SQLite from preferring the index of times."""
+        (latest,) = self.database.select("SELECT max(time) FROM sightings WHERE time <= ?", time.time() + 86400)[0]
+        query = f"{_SIGHTINGS} WHERE {condition} AND +time > ?"
+        return self.database.records(Sighting, query, *values, (latest or 0) - _REMEMBERED)
