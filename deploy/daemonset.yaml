@@ -190,7 +190,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
   matchConditions:
     - name: agent
       expression: request.userInfo.username == "system:serviceaccount:topolabel:topolabel-agent"
@@ -214,12 +214,15 @@ spec:
     - message: an agent may change only the NVLink labels
       expression: >-
         variables.changedLabels.all(k, k in ["network.topology.nvidia.com/accelerator","topolabel.io/accelerator-scope","topolabel.io/clique","topolabel.io/nvl-domain","topolabel.io/nvlink-state","nvidia.com/gpu.clique","accelerator.topograph.run/domain"])
-    - message: an agent may change only topolabel.io annotations
+    - message: an agent may change only topolabel.io annotations, and not those of the quarantine
       expression: >-
-        variables.changedAnnotations.all(k, k.matches("^topolabel[.]io/") || k in [])
-    - message: an agent may change only labels and annotations
+        variables.changedAnnotations.all(k, k.matches("^topolabel[.]io/") || k in []) &&
+        !variables.changedAnnotations.exists(k, k in ["topolabel.io/quarantine","topolabel.io/blamed"])
+    - message: >-
+        an agent may change only labels and annotations
       expression: >-
         object.spec == oldObject.spec &&
+        object.status == oldObject.status &&
         object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) &&
         object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([])
 ---

@@ -80,7 +80,9 @@ controller:
   config: {}
   # A Secret whose keys become environment variables, such as LAMBDA_API_KEY.
   envFromSecret: ""
-  # Holds its token to the topology labels and annotations: it cannot cordon or taint.
+  # Keeps the condition NVLinkHealthy on each node, for other remediation tools.
+  nodeCondition: true
+  # Holds its token to the topology labels and annotations, that condition and the quarantine's taint.
   admissionPolicy: true
   # A drain takes one replica at a time.
   podDisruptionBudget:
@@ -102,6 +104,21 @@ controller:
   resources:
     requests: {cpu: 50m, memory: 200Mi}
     limits: {memory: 512Mi}
+
+# Have the controller taint broken and blamed nodes with topolabel.io/quarantine:NoSchedule, and return repaired ones.
+quarantine:
+  enabled: false
+  # The most nodes that it holds at once. Default: 18, or 5% if that is more.
+  maxNodes:
+  # How long a node must read ok before it returns.
+  settle: 10m
+
+# Have the controller and the server tell of hardware verdicts, quarantines and withheld changes.
+webhook:
+  # A Secret with the key `url`.
+  secret: ""
+  # json or slack.
+  format: json
 
 # Have the controller keep Slinky's topology current, and let the server run its slinky engine.
 slinky:

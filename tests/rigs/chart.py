@@ -51,7 +51,7 @@ class Release:
         return self.kube.token_of(pod["spec"]["serviceAccountName"], pod["metadata"]["name"])
 
     def environment(self, pod):
-        return {entry["name"]: _value(entry, pod) for entry in pod["spec"]["containers"][0].get("env", ())}
+        return {entry["name"]: self._value(entry, pod) for entry in pod["spec"]["containers"][0].get("env", ())}
 
     def command(self, pod):
         """The container's arguments and environment, with its volumes as local folders and its own token."""
@@ -94,12 +94,13 @@ class Release:
             return {name: base64.b64decode(value).decode() for name, value in data.items()}
         return {}
 
-
-def _value(entry, pod):
-    if "valueFrom" not in entry:
-        return entry.get("value", "")
-    part, field = entry["valueFrom"]["fieldRef"]["fieldPath"].split(".")
-    return pod[part].get(field, "")
+    def _value(self, entry, pod):
+        if "valueFrom" not in entry:
+            return entry.get("value", "")
+        if secret := entry["valueFrom"].get("secretKeyRef"):
+            return self._files({"secret": {"secretName": secret["name"]}})[secret["key"]]
+        part, field = entry["valueFrom"]["fieldRef"]["fieldPath"].split(".")
+        return pod[part].get(field, "")
 
 
 def _localised(text, folders):

@@ -1,6 +1,7 @@
 # `helm upgrade --reuse-values` passes over values.yaml, so an earlier release's values lack these. Each is as it is there.
 controller:
   admissionPolicy: true
+  nodeCondition: true
   podDisruptionBudget: {enabled: true}
 server:
   interval: 1m
@@ -8,6 +9,8 @@ server:
   admissionPolicy: true
   service: {type: ClusterIP, port: 49021, annotations: {}}
   persistence: {enabled: true}
+quarantine: {enabled: false, settle: 10m}
+webhook: {secret: "", format: json}
 kueue: {enabled: false}
 kai: {enabled: false}
 volcano: {enabled: false}

@@ -51,6 +51,17 @@
 {{- if ne (toString $values.acceleratorSource) "auto" }}
 {{- $engineParams = merge $engineParams (dict "acceleratorSource" $values.acceleratorSource) }}
 {{- end }}
+{{- if $values.quarantine.enabled }}
+{{- $quarantine := dict }}
+{{- range $key, $value := $values.quarantine }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $quarantine $key $value }}{{ end }}
+{{- end }}
+{{- $_ := set $config "quarantine" $quarantine }}
+{{- end }}
+{{- end }}
+
+{{- if $values.webhook.secret }}
+{{- $_ := set $config "webhook" (merge ($config.webhook | default dict) (pick $values.webhook "format")) }}
 {{- end }}
 
 {{- $engineParams = merge $engineParams ($config.engineParams | default dict) }}
@@ -80,10 +91,14 @@ data:
     {{- include "topolabel.config" . | nindent 4 }}
 {{- end }}
 
-{{/* The PARTS of a pod and its container that mount the config file, and restart the pod when it changes. */}}
+{{/* The PARTS of a pod and its container that give it its settings, and restart the pod when the config file changes. */}}
 {{- define "topolabel.configParts" -}}
 annotations:
   checksum/config: {{ include "topolabel.config" . | sha256sum | quote }}
+{{- with (first .).Values.webhook.secret }}
+env:
+  - {name: TOPOLABEL_WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}}
+{{- end }}
 volumes:
   - {name: config, configMap: {name: {{ include "topolabel.name" . }}}}
 volumeMounts:

@@ -3,6 +3,9 @@
 {{ include "topolabel.serviceAccount" $controller }}
 {{ include "topolabel.role" (list . "controller" "" "controller") }}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+  {{- if .Values.controller.nodeCondition }}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- include "topolabel.clusterRules" $controller | nindent 2 }}
 {{ include "topolabel.role" (list . "controller" .Release.Namespace "controller") }}

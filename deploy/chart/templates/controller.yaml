@@ -37,6 +37,9 @@ spec:
             {{- if .Values.controller.force }}
             - --force
             {{- end }}
+            {{- if not .Values.controller.nodeCondition }}
+            - --no-condition
+            {{- end }}
             {{- if .Values.agent.enabled }}
             - --agents
             {{- end }}

@@ -3,6 +3,9 @@
 annotations: {{ toJson $config.annotations }}
 env:
   - {name: SQLITE_TMPDIR, value: /data}
+  {{- range $config.env }}
+  - {{ toJson . }}
+  {{- end }}
 volumes:
   {{- toYaml $config.volumes | nindent 2 }}
   {{- if .Values.server.persistence.enabled }}

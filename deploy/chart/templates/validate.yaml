@@ -29,6 +29,15 @@
 {{- fail (printf "%s.enabled needs controller.enabled, which keeps its objects current" .) }}
 {{- end }}
 {{- end }}
+{{- if and .Values.quarantine.enabled (not $controller) }}
+{{- fail "quarantine.enabled needs controller.enabled, which sets and removes the taint" }}
+{{- end }}
+{{- if hasKey (.Values.controller.config | default dict) "quarantine" }}
+{{- fail "set quarantine.enabled in place of controller.config.quarantine, so that the controller is allowed its taint" }}
+{{- end }}
+{{- if and .Values.webhook.secret (not $controller) (not $server) }}
+{{- fail "webhook.secret needs controller.enabled or server.enabled, which send the messages" }}
+{{- end }}
 {{- if and $server (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
 {{- fail "server needs tokenSecret, or noAuth" }}
 {{- end }}
