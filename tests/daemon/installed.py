@@ -17,7 +17,7 @@ def values(agents=None, **controller):
     """`agents` is None, "labelling" or "reporting"."""
     return {
         "agent": {"enabled": bool(agents), "reportOnly": agents == "reporting"},
-        "controller": {"enabled": True, "interval": "1h"} | controller,
+        "controller": {"enabled": True, "interval": "1h", "nodeCondition": False} | controller,
     }
 
 

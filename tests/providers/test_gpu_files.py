@@ -180,3 +180,10 @@ def test_a_spreadsheets_quotes(cluster):
 def test_standard_input_needs_a_host():
     assert "HOST=FILE" in run("discover", "--from", "-", stdin=f"{RACK_A}, 1\n", exit=2).stderr
     assert states(discover("--from", "n7=-", stdin=f"{RACK_A}, 1\n")) == {"n7": f"{RACK_A}.1"}
+
+
+@pytest.mark.parametrize("last", ["fabric.status", "fabric.cliqueId"])
+def test_a_header_that_ends_in_a_fabric_field_is_not_joined_to_the_first_row(last):
+    header, row = ("fabric.cliqueId, fabric.status", "1, Success") if last == "fabric.status" else (last, "1")
+    text = f"host, fabric.clusterUuid, {header}\nn1, {RACK_A}, {row}\nn2, {RACK_A}, {row}\n"
+    assert states(discover("--from=-", stdin=text)) == dict.fromkeys(["n1", "n2"], f"{RACK_A}.1")

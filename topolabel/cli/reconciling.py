@@ -1,26 +1,30 @@
 """`reconcile` for a command that runs once and exits."""
 
 import gc
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
 from topolabel.base.clock import now
-from topolabel.base.errors import InputError, TopolabelError
+from topolabel.base.errors import InputError, SourceError, TopolabelError
 from topolabel.base.progress import Progress
 from topolabel.cli import output
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
+from topolabel.model.notices import WEBHOOK_VARIABLE
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.reconcile import Observer, PassOptions, Reconciled, reconcile
 from topolabel.operations.sources import Reader, Sources, history_of, reader_that_keeps_going
 from topolabel.operations.targets.contract import Plan, Target, Written
 
 if TYPE_CHECKING:
+    from topolabel.operations.config import Config
+    from topolabel.operations.ledger import Ledger
     from topolabel.store.history import History
 
 
@@ -50,7 +54,9 @@ class Terminal(QuietTerminal):
         output.report(findings, snapshot)
 
     def would_write(self, plan: Plan) -> None:
-        self.wrote(plan.preview())
+        self.wrote(preview := plan.preview())
+        if preview.failure:
+            raise SourceError(preview.failure)
 
     def wrote(self, written: Written) -> None:
         output.report(written.findings, None)
@@ -67,12 +73,26 @@ def run(
     strict: bool,
     path: str | None = None,
 ) -> None:
-    carry_through(sources, target, Terminal(path), PassOptions(strict=strict))
+    carry_through(sources, [target], Terminal(path), PassOptions(strict=strict))
 
 
-def carry_through(sources: Sources, target: Target, terminal: Terminal, options: PassOptions) -> None:
-    if shortfall := _reconcile(sources, [target], terminal, options).shortfall():
+def carry_through(sources: Sources, targets: Sequence[Target], terminal: Terminal, options: PassOptions) -> None:
+    if shortfall := _reconcile(sources, targets, terminal, options).shortfall():
         raise shortfall
+
+
+@contextmanager
+def ledger_if_needed(
+    config: "Config | None", sources: Sources, for_quarantine: bool = False
+) -> "Iterator[Ledger | None]":
+    """Most runs need none, and it is slow to import."""
+    if not (for_quarantine or WEBHOOK_VARIABLE in os.environ or (config and config.webhook.model_fields_set)):
+        yield None
+        return
+    from topolabel.operations.ledger import Ledger
+
+    with Ledger.open(None, config, sources.history) as ledger:
+        yield ledger
 
 
 def read(sources: Sources, cluster: ClusterView | None = None) -> Reconciled:

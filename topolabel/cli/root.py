@@ -26,6 +26,7 @@ COMMANDS = {
     "links": "List the cables that are down, slow or in the wrong port.",
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
+    "quarantine": "Take bad nodes out of service, and return repaired ones.",
     "rules": "List or test the attribution rules.",
     "verdicts": "List the stored verdicts.",
     "offenders": "List the parts that keep appearing in stored verdicts.",

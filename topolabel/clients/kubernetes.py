@@ -74,10 +74,12 @@ class Kubernetes:
     def _credentials(self) -> dict[str, str]:
         return {entry["key"]: entry["value"] for entry in self._settings.auth_settings().values() if entry["value"]}
 
-    def _send(self, method: str, url: str, accept: str, **options: Any) -> urllib3.BaseHTTPResponse:
+    def _send(
+        self, method: str, url: str, accept: str, merge: str = "merge", **options: Any
+    ) -> urllib3.BaseHTTPResponse:
         headers = {"Accept": accept, "User-Agent": "topolabel"} | self._credentials()
         if method == "PATCH":
-            headers["Content-Type"] = "application/merge-patch+json"
+            headers["Content-Type"] = f"application/{merge}-patch+json"
         response = http.request(self._pool, method, self._settings.host.rstrip("/") + url, headers=headers, **options)
         if response.status >= 300:
             said = response.reason

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from topolabel.base import hostlist
-from topolabel.base.errors import InputError, SourceError
+from topolabel.base.errors import InputError, SourceError, WriteError
 from topolabel.clients import process
 from topolabel.clients.process import CommandResult
 
@@ -45,6 +45,16 @@ def show_nodes() -> str:
 def show_all_nodes() -> str:
     """Those of hidden partitions too."""
     return _output("scontrol", "show", "nodes", "--all")
+
+
+def show_node(name: str) -> str:
+    return _output("scontrol", "--all", "show", "node", name)
+
+
+def update_node(name: str, *settings: str) -> None:
+    result = process.run(["scontrol", "update", f"NodeName={name}", *settings], _TIMEOUT)
+    if not result.ok:
+        raise WriteError(f"`scontrol update NodeName={name}` failed: {result.problem}")
 
 
 def partition_nodes(name: str, run: Callable[[Sequence[str]], str] = lambda command: _output(*command)) -> list[str]:

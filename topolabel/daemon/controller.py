@@ -24,6 +24,7 @@ from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeObject, NodePatch
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, Stage, reconcile
 from topolabel.operations.sources import Reader
@@ -47,6 +48,7 @@ class Outputs:
     policy: LabelPolicy
     others: Sequence[Target]  # kept current after the labels
     force: bool
+    ledger: Ledger
 
 
 class _MeteredObserver(LoggingObserver):
@@ -82,9 +84,6 @@ class _WatchedWrites(WriteHooks):
 
     def may_go_on(self) -> bool:
         return self.lease.held and self.watch.synced
-
-    def finished(self) -> None:
-        self.meters.passes.inc()
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,12 +179,15 @@ class Controller:
         self.sources.has_news.clear()
         self._next_pass = math.inf
         self._failures = 0 if runtime.attempt(partial(self._pass, targets)) else self._failures + 1
+        self.metrics.passes.inc()
         if self._failures:
             self._next_pass = time.monotonic() + runtime.retry_delay(self._failures, self.timing.interval)
 
     def _pass(self, targets: Sequence[Target]) -> None:
         cluster = ClusterView(self.client, self.nodes.items(), self.pods, self.has_agents)
-        options = PassOptions(force=self.outputs.force, keep_going=True, afresh=False, cluster=cluster)
+        options = PassOptions(
+            force=self.outputs.force, keep_going=True, afresh=False, cluster=cluster, tell=self.outputs.ledger.tell
+        )
         if revisit_at := reconcile(self.reader, targets, self.observer, options).revisit_at:
             self._next_pass = time.monotonic() + (revisit_at - now()).total_seconds()
 

@@ -49,7 +49,7 @@ class Metrics(Collector):
         stages = ("read", "write", "guard", "watch", "lease") if whole_cluster else ("read", "write")
         for stage in stages:
             self.errors.labels(stage)  # so that it is reported as 0 before the first failure
-        self.passes = Counter("topolabel_passes", "Passes that reached the point of writing.", registry=self.registry)
+        self.passes = Counter("topolabel_passes", "Passes that have ended.", registry=self.registry)
         self.leader = Gauge(
             "topolabel_leader", "1 on the leading controller.", registry=self.registry if whole_cluster else None
         )

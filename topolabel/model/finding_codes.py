@@ -279,6 +279,36 @@ WAITING_FOR_CLIQUE = _declare(
     remedy="Check Fabric Manager there.",
     causes=(NODE_UNKNOWN,),
 )
+HELD_BY_ANOTHER = _declare(
+    "held-by-another",
+    meaning="The quarantine would take a node that someone else has drained. Their reason stays.",
+    remedy="Nothing. If they return it while it is unfit, it is taken then.",
+)
+RETURNED_BY_HAND = _declare(
+    "returned-by-hand",
+    meaning="A person returned a node that is still broken, so the quarantine does not take it again for that.",
+    remedy="Mend the node, or drain it yourself.",
+)
+NOT_HELD = _declare(
+    "not-held",
+    meaning="`--release` names a node that the quarantine does not hold.",
+    remedy="Check the name. Someone else's drain or taint is theirs to undo.",
+)
+NOT_IN_SCHEDULER = _declare(
+    "not-in-scheduler",
+    meaning="A node is broken or blamed, but the scheduler has no node of that name.",
+    remedy="Check that the sources and the logs spell it as the scheduler does.",
+)
+BLAME_UNREADABLE = _declare(
+    "blame-unreadable",
+    meaning="A node's `topolabel.io/blamed` annotation is damaged, or from a newer topolabel.",
+    remedy="Upgrade the controller, or remove the annotation.",
+)
+CONDITION_FORBIDDEN = _declare(
+    "condition-forbidden",
+    meaning="The controller may not write the node condition NVLinkHealthy.",
+    remedy="Allow it to patch nodes/status, or give it --no-condition.",
+)
 AGENT_NOT_READY = _declare(
     "agent-not-ready",
     meaning="A node's agent is not Ready, so its last reading does not count.",

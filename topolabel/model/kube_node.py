@@ -5,7 +5,15 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from topolabel.model.label_keys import GPU_CLIQUE, GPU_CLIQUE_WRITTEN, GPU_OPERATOR_PREFIXES, GPU_PRODUCT, PREFIX
+from topolabel.model.label_keys import (
+    CONDITION,
+    GPU_CLIQUE,
+    GPU_CLIQUE_WRITTEN,
+    GPU_OPERATOR_PREFIXES,
+    GPU_PRODUCT,
+    PREFIX,
+    QUARANTINE,
+)
 
 _KEPT_ANNOTATIONS = (PREFIX, "topology.slinky.slurm.net/")
 
@@ -23,6 +31,8 @@ class KubeNode(NamedTuple):
     provider_id: str | None = None
     address: str | None = None
     is_ready: bool = True  # also where Kubernetes has not said
+    is_quarantined: bool = False
+    condition_reason: str | None = None  # of our own condition
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> "KubeNode":
@@ -30,7 +40,7 @@ class KubeNode(NamedTuple):
         metadata = item["metadata"]
         labels = {sys.intern(key): sys.intern(value) for key, value in (metadata.get("labels") or {}).items()}
         annotations = (metadata.get("annotations") or {}).items()
-        status = item.get("status") or {}
+        spec, status = item.get("spec") or {}, item.get("status") or {}
         addresses = status.get("addresses") or ()
         return cls(
             name=sys.intern(metadata["name"]),
@@ -39,9 +49,15 @@ class KubeNode(NamedTuple):
                 sys.intern(key): sys.intern(value) for key, value in annotations if key.startswith(_KEPT_ANNOTATIONS)
             },
             uid=metadata.get("uid", ""),
-            provider_id=(item.get("spec") or {}).get("providerID"),
+            provider_id=spec.get("providerID"),
             address=next((entry["address"] for entry in addresses if entry["type"] == "InternalIP"), None),
             is_ready=(ready_condition(status) or "True").lower() == "true",
+            is_quarantined=any(
+                (each["key"], each["effect"]) == (QUARANTINE, "NoSchedule") for each in spec.get("taints") or ()
+            ),
+            condition_reason=next(
+                (each.get("reason", "") for each in status.get("conditions") or () if each["type"] == CONDITION), None
+            ),
         )
 
     def has_labels(self, selector: Mapping[str, str]) -> bool:

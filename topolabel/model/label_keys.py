@@ -30,6 +30,8 @@ HOLD_SINCE = "topolabel.io/hold-since"
 LAST_PARTITION = "topolabel.io/last-partition"
 LEFT_PARTITION = "topolabel.io/left-partition"
 SILENT_SINCE = "topolabel.io/silent-since"
+QUARANTINE = "topolabel.io/quarantine"  # the taint's key too
+BLAMED = "topolabel.io/blamed"
 GPU_CLIQUE_WRITTEN = "topolabel.io/gpu-clique-written"
 PREFIX = "topolabel.io/"
 
@@ -44,6 +46,7 @@ PREFIXES_IN_USE = (
     *GPU_OPERATOR_PREFIXES,
 )
 
+CONDITION = "NVLinkHealthy"
 NO_POD = "-"  # an agent that runs outside Kubernetes
 
 

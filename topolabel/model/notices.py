@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+WEBHOOK_VARIABLE = "TOPOLABEL_WEBHOOK_URL"
+
 
 class Notice(NamedTuple):
     kind: Literal["verdict", "quarantine", "release", "withheld"]

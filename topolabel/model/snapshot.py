@@ -23,6 +23,7 @@ class Snapshot:
     racks: Mapping[str, str] = field(default_factory=dict)  # domain -> the name that the operator gave it
     # Most runs never look at the cables, and there are eight for each node, so they are listed on demand.
     list_cables: Callable[[], Sequence[Cable]] = field(default=tuple, compare=False, repr=False)
+    has_old_gpu_readings: bool = False  # a source of them failed, and its last good reading stands in
     cable_memory: CableMemory = field(default_factory=CableMemory)  # only in a history
 
     @property

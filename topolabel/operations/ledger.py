@@ -32,19 +32,24 @@ class Ledger:
     def open(cls, path: str | None, config: Config | None, history: str | None = None) -> Self:
         """With no database, the history's directory keeps the webhook from repeating itself."""
         config = config or Config()
-        database = error = None
-        try:
-            database = Database(path) if (path := path or config.db) else None
-        except TopolabelError as failure:
-            error = str(failure)
-        if not (url := config.webhook.address()):
-            return cls(database=database, error=error)
-        outbox = database
-        if history and not database:
+        url = config.webhook.address()
+        ledger = cls.to_read(path or config.db)
+        if not url:
+            return ledger
+        outbox = ledger.database
+        if history and not outbox:
             with suppress(OSError, TopolabelError):
                 Path(history).mkdir(parents=True, exist_ok=True)
                 outbox = Database(str(Path(history, _OUTBOX_IN_THE_HISTORY)))
-        return cls(database=database, error=error, webhook=Webhook(url, config.webhook.format, outbox))
+        return replace(ledger, webhook=Webhook(url, config.webhook.format, outbox))
+
+    @classmethod
+    def to_read(cls, path: str | None) -> Self:
+        """It sends nothing."""
+        try:
+            return cls(database=Database(path) if path else None)
+        except TopolabelError as error:
+            return cls(error=str(error))
 
     def __enter__(self) -> Self:
         return self

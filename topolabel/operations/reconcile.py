@@ -1,8 +1,8 @@
 """The one pass behind the CLI, the controller and the service: read, merge, record, plan, guard, write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -10,14 +10,15 @@ from topolabel.base.clock import now
 from topolabel.base.errors import SourceError, StrictError, TopolabelError, WriteError
 from topolabel.base.progress import Progress, no_progress
 from topolabel.clients.cluster_view import ClusterView
-from topolabel.model import finding_codes as codes
-from topolabel.model.findings import Finding, warning
+from topolabel.model.findings import Finding
+from topolabel.model.notices import Notice
 from topolabel.model.readings import Reading
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.sources import Reader
 from topolabel.operations.targets.contract import Plan, Target, Written
 from topolabel.topology.merge import merge
 from topolabel.topology.racks import Racks
+from topolabel.views import notices
 
 Stage = Literal["read", "guard", "write"]
 
@@ -52,6 +53,7 @@ class PassOptions:
     keep_going: bool = False  # withhold only the changes that a guard objects to
     afresh: bool = True  # if not, the files, scans and cloud listings are those of the reader's last `refresh`
     cluster: ClusterView | None = None
+    tell: Callable[[Sequence[Notice]], None] = lambda news: None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,18 +86,21 @@ def reconcile(reader: Reader, targets: Sequence[Target], observer: Observer, opt
         observer.failed("read")
     if not options.dry_run:
         _record(reader, snapshot, observer, options)
+    if reader.has_old_gpu_readings:
+        snapshot = replace(snapshot, has_old_gpu_readings=True)
     with ExitStack() as held:
         plans, planning_errors = _plan(targets, snapshot, cluster, held, options)
         withheld = [change for plan in plans for change in plan.withheld]
         planned = dict.fromkeys(finding for plan in plans for finding in plan.findings)
         findings = [*snapshot.findings, *Racks.of(snapshot).findings_in_words(planned)]
         findings += [failure.finding() for failure in reader.failures]
-        findings += [
-            warning(codes.CHANGE_WITHHELD, f"Withheld: {each}. If it is right, give --force.") for each in withheld
-        ]
+        findings += [finding for plan in plans for finding in plan.withheld_findings()]
         observer.found(snapshot, findings)
         if withheld:
             observer.failed("guard")
+        if not options.dry_run:
+            objections = [plan.objection for plan in plans if plan.objection and not options.force]
+            options.tell([notices.of_withheld(change) for change in (*withheld, *objections)])
         if (
             options.strict
             and not planning_errors

@@ -15,7 +15,7 @@ from topolabel.base.progress import Progress, no_progress
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import AGENT, REPORT, STATE
-from topolabel.model.readings import Reading
+from topolabel.model.readings import Aspect, Reading
 from topolabel.providers import live, saved
 from topolabel.providers.maps import guid_map
 from topolabel.providers.request import ProviderRequest
@@ -163,6 +163,12 @@ class Reader:
     @property
     def failures(self) -> Sequence["SourceFailure"]:
         return self.stand_ins.failures if self.stand_ins else ()
+
+    @property
+    def has_old_gpu_readings(self) -> bool:
+        stand_ins = [failure.stand_in for failure in self.failures]
+        readings = (reading for stand_in in stand_ins if stand_in for reading in stand_in.readings)
+        return bool(self.history and None in stand_ins) or any(Aspect.NVLINK in reading.covers for reading in readings)
 
     def _in_place_of_the_lost(self, readings: Sequence[Reading], cluster: ClusterView) -> list[Reading]:
         """For a source with no last good reading, the history or the labels speak, with less trust than any other."""

@@ -19,12 +19,11 @@ from topolabel.base.grouping import grouped
 from topolabel.base.logs import log
 from topolabel.base.settings import Settings
 from topolabel.clients import http
-from topolabel.model.notices import Notice
+from topolabel.model.notices import WEBHOOK_VARIABLE, Notice
 from topolabel.store.database import Database
 from topolabel.store.outbox import Outbox, Outgoing
 from topolabel.views import notices as view
 
-URL_VARIABLE = "TOPOLABEL_WEBHOOK_URL"
 _WAIT_AT_EXIT = 2  # seconds
 _LONGEST_SLEEP = 60  # another process may have left a message
 
@@ -37,7 +36,7 @@ class WebhookSettings(Settings):
     def address(self) -> str | None:
         """Its path is a secret, so it is never quoted."""
         url = (
-            document.load(self.url_file).text if self.url_file else self.url or os.environ.get(URL_VARIABLE, "")
+            document.load(self.url_file).text if self.url_file else self.url or os.environ.get(WEBHOOK_VARIABLE, "")
         ).strip()
         if url and not re.fullmatch(r"https?://[^\s/\[\]]+(/\S*)?|https?://\[[0-9a-fA-F:]+\]\S*", url):
             raise InputError("the webhook's address is not an http or https URL", self.url_file)

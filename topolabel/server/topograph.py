@@ -19,6 +19,7 @@ from topolabel.generators.registry import ENGINES
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
 from topolabel.operations.config import Config, EngineParams, ServerSettings
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, reconcile
 from topolabel.operations.sources import Reader, Sources
@@ -136,11 +137,11 @@ def _check(engine: str, params: EngineParams, config: Config) -> None:
     params.slurm_options("topology.conf").check()
 
 
-def _generate(reader: Reader, engine: str, params: EngineParams) -> Answer:
+def _generate(reader: Reader, engine: str, params: EngineParams, ledger: Ledger) -> Answer:
     observer = LoggingObserver()
     try:
         targets = for_a_request(engine, params, nodes_are_chosen=reader.sources.merging.nodes is not None)
-        done = reconcile(reader, targets, observer, PassOptions(keep_going=True))
+        done = reconcile(reader, targets, observer, PassOptions(keep_going=True, tell=ledger.tell))
         written = done.written[-1]
         # Text is of use to the caller even if it rests on an earlier reading, and the findings say that it does.
         if not written.text and (shortfall := done.shortfall()):
@@ -170,7 +171,7 @@ def router(server: ServerState) -> APIRouter:
             reader = _reader(asked, server, stand_ins_of)
         except InputError as error:
             raise RefusalError(400, str(error)) from None
-        jobs.submit(uid, lambda: _generate(reader, engine, params))
+        jobs.submit(uid, lambda: _generate(reader, engine, params, server.ledger))
         return uid
 
     @routes.post("/v1/generate", status_code=202, openapi_extra=documented)

@@ -1,13 +1,18 @@
 """A notice as the body of a webhook's request."""
 
+import re
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 from topolabel.base.clock import stamp
 from topolabel.base.digest import digest
+from topolabel.base.grouping import grouped
+from topolabel.base.hostlist import brief
 from topolabel.base.terminal import printable
 from topolabel.model.faults import Fault
 from topolabel.model.notices import Notice
+from topolabel.model.quarantine import JournalEntry
 
 _LONGEST_TEXT = 3000
 
@@ -21,6 +26,31 @@ def of_fault(fault: Fault) -> Notice:
         nodes=[fault.node] if fault.node else [],
         details=fault._asdict() | {"time": stamp(fault.time), "job_start": stamp(fault.job_start)},
     )
+
+
+def of_journal(entries: Sequence[JournalEntry]) -> list[Notice]:
+    """Nodes that are taken or returned together for one reason are one cause."""
+    found = []
+    for (action, reason), own in grouped(entries, lambda entry: (entry.action, entry.reason)).items():
+        nodes, first = [entry.node for entry in own], own[0]
+        what = "Took {} out of service" if action == "take" else "Returned {} to service"
+        lines = [f"{what.format(brief(nodes))}: {reason}.", *([] if first.evidence == reason else [first.evidence])]
+        found.append(
+            Notice(
+                kind="quarantine" if action == "take" else "release",
+                cause=f"{first.node} {first.time}",
+                text="\n".join(map(printable, lines)),
+                nodes=nodes,
+                details={"scheduler": first.scheduler, "reason": reason, "evidence": first.evidence},
+            )
+        )
+    return found
+
+
+def of_withheld(change: str) -> Notice:
+    """While a fault spreads, the nodes and the numbers in it change, but it is the same cause."""
+    cause = re.sub(r"\S*[0-9]\S*|\(.*?\)", "", change)
+    return Notice(kind="withheld", cause=" ".join(cause.split()), text=printable(f"Withheld: {change}."))
 
 
 def as_json(notice: Notice, now: float) -> dict[str, Any]:

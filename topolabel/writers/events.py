@@ -18,13 +18,21 @@ def announce(client: kubernetes.Kubernetes, old: KubeNode, new: KubeNode, now: d
         changes.append(f"NVLink state {old_state} -> {state}")
     if old_partition != partition:
         changes.append(f"partition {old_partition} -> {partition}")
+    kind = "Normal" if state in (State.OK, State.NO_NVLINK) else "Warning"
+    reason = "PartitionChanged" if old_partition != partition else "NVLinkStateChanged"
+    about_a_node(client, new, kind, reason, "; ".join(changes), now)
+
+
+def about_a_node(
+    client: kubernetes.Kubernetes, node: KubeNode, kind: str, reason: str, message: str, now: datetime
+) -> None:
     stamp = f"{now:%Y-%m-%dT%H:%M:%SZ}"
     event = {
-        "metadata": {"generateName": f"{new.name[:200].rstrip('.-')}-"},
-        "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": new.name, "uid": new.uid},
-        "type": "Normal" if state in (State.OK, State.NO_NVLINK) else "Warning",
-        "reason": "PartitionChanged" if old_partition != partition else "NVLinkStateChanged",
-        "message": "; ".join(changes),
+        "metadata": {"generateName": f"{node.name[:200].rstrip('.-')}-"},
+        "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": node.name, "uid": node.uid},
+        "type": kind,
+        "reason": reason,
+        "message": message,
         "source": {"component": "topolabel"},
         "firstTimestamp": stamp,
         "lastTimestamp": stamp,

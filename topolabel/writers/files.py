@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import stat
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from topolabel.base.errors import WriteError
 
 _LOCK_WAIT = 600  # seconds; longer than a slow reconfigure
+_held: set[tuple[int, str]] = set()  # each thread, and the directories that it has locked
 
 
 def resolve(path: str | Path) -> Path:
@@ -21,6 +23,10 @@ def resolve(path: str | Path) -> Path:
 @contextlib.contextmanager
 def locked(file: Path) -> Iterator[None]:
     """Makes two runs take turns. The directory is what is locked, so no lock file is left behind."""
+    holder = (threading.get_ident(), os.path.realpath(file.parent))
+    if holder in _held:  # for another file there
+        yield
+        return
     try:
         folder = os.open(file.parent, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
@@ -31,8 +37,10 @@ def locked(file: Path) -> Iterator[None]:
             for stale in file.parent.glob(".*.topolabel-" + "[0-9a-f]" * 8):
                 with contextlib.suppress(OSError):
                     stale.unlink()
+        _held.add(holder)
         yield
     finally:
+        _held.discard(holder)
         os.close(folder)
 
 

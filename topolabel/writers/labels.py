@@ -57,6 +57,7 @@ def apply(
     rate: float,
     on_written: Callable[[KubeObject], None] = lambda node: None,
     may_go_on: Callable[[], bool] = lambda: True,
+    send: Callable[[Kubernetes, NodePatch], KubeObject] = patch,
 ) -> PatchResults:
     """One node's failure does not stop the rest."""
     applied = PatchResults()
@@ -71,7 +72,7 @@ def apply(
             applied.failed[name] = halted[0] if halted else "stopped before its turn"
             return
         try:
-            on_written(patch(client, change))
+            on_written(send(client, change))
             applied.written.append(name)
         except HttpError as error:
             if error.status == 404:

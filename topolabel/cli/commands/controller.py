@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--lease", metavar="[NAMESPACE/]NAME", default="topolabel-controller", show_default=True)
 @click.option("--lease-duration", type=DurationType(), default="15s", show_default=True)
 @click.option("--agents", "has_agents", is_flag=True, help="Every GPU node gets an agent, so wait for its reading.")
+@click.option("--no-condition", is_flag=True, help="Do not keep the node condition NVLinkHealthy.")
 @click.option("--force", is_flag=True, help="Go ahead even if many nodes would lose their partition.")
 @policy_options
 @rate_option
@@ -36,6 +37,7 @@ def command(
     lease: str,
     lease_duration: float,
     has_agents: bool,
+    no_condition: bool,
     force: bool,
     hold: float | None,
     gpu_clique: str | None,
@@ -57,6 +59,9 @@ def command(
     runtime.start(log_format)
     from topolabel.daemon.controller import Controller, Outputs, Timing
     from topolabel.operations.config import Config
+    from topolabel.operations.ledger import Ledger
+    from topolabel.operations.quarantine import QuarantineTarget, rules_of
+    from topolabel.operations.targets.condition import ConditionTarget
     from topolabel.operations.targets.engines import kept_current
 
     config = config or Config()
@@ -64,9 +69,15 @@ def command(
         debounce = 1 if config.request_aggregation_delay is None else config.request_aggregation_delay
     policy = policy_of(config, hold, gpu_clique, label_profile)
     others = kept_current(engines or config.engine, config.engine_params, policy, rate)
+    ledger = Ledger.open(None, config, sources.history)
+    if config.quarantine.enabled:
+        rules, selector = rules_of(config.quarantine), policy.node_selector
+        others.insert(0, QuarantineTarget(scheduler="kubernetes", rules=rules, ledger=ledger, node_selector=selector))
+    if not no_condition:
+        others.append(ConditionTarget(rate, policy.node_selector))
     Controller(
         reader_that_keeps_going(sources, hears_agents=True),
-        Outputs(policy=policy, others=others, force=force),
+        Outputs(policy=policy, others=others, force=force, ledger=ledger),
         Timing(interval=interval, debounce=debounce, rate=rate),
         has_agents,
     ).run(lease, lease_duration, listen)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -46,8 +47,13 @@ def command(
 
     target = LabelsTarget(policy=policy_of(config, hold, gpu_clique, label_profile), rate=rate)
     if remove:
-        plan = target.plan_removal(ClusterView(), sources.merging.nodes)
-        carry_out(plan, reconciling.Terminal(), PassOptions(dry_run=dry_run))
+        from topolabel.operations.targets.condition import ConditionTarget
+
+        cluster, only = ClusterView(), sources.merging.nodes
+        for plan in (target.plan_removal(cluster, only), ConditionTarget(rate).plan_removal(cluster, only)):
+            carry_out(plan, reconciling.Terminal(), PassOptions(dry_run=dry_run))
     else:
         options = PassOptions(strict=strict, force=force, dry_run=dry_run, keep_going=keep_going)
-        reconciling.carry_through(sources, target, reconciling.Terminal(), options)
+        with reconciling.ledger_if_needed(config, sources) as ledger:
+            options = replace(options, tell=ledger.tell) if ledger else options
+            reconciling.carry_through(sources, [target], reconciling.Terminal(), options)

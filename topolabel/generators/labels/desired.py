@@ -157,7 +157,8 @@ def without_our_keys(present: KubeNode, policy: LabelPolicy) -> DesiredKeys:
     ours = [*_NVLINK_KEYS, keys.RESERVATION, *policy.scheme.every_key(present)]
     if present.gpu_clique_is_ours and not present.has_gpu_operator:
         ours.append(keys.GPU_CLIQUE)
+    kept = [keys.QUARANTINE] if present.is_quarantined else []  # the taint stays, and this says why
     return DesiredKeys(
         labels=dict.fromkeys(ours),
-        annotations={key: None for key in present.annotations if key.startswith(keys.PREFIX)},
+        annotations={key: None for key in present.annotations if key.startswith(keys.PREFIX) and key not in kept},
     )

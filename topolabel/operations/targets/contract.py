@@ -8,7 +8,8 @@ from typing import Protocol
 
 from topolabel.base.progress import Progress
 from topolabel.clients.cluster_view import ClusterView
-from topolabel.model.findings import Finding
+from topolabel.model import finding_codes as codes
+from topolabel.model.findings import Finding, warning
 from topolabel.model.kube_node import NodePatch
 from topolabel.model.snapshot import Snapshot
 
@@ -30,9 +31,16 @@ class Plan:
     objection: str | None = None  # a guard's reason not to write
     rest: "Callable[[], Plan] | None" = None  # the plan without the changes that the guard objects to
     withheld: Sequence[str] = ()  # in such a rest, those changes in words
+    override: str = "give --force"  # how a person lets them through
     preview: Callable[[], Written] = Written  # what a dry run shows
     patches: Sequence[NodePatch] = ()  # of the nodes' labels, for the targets that follow them
     revisit_at: datetime | None = None
+
+    def withheld_findings(self) -> list[Finding]:
+        return [
+            warning(codes.CHANGE_WITHHELD, f"Withheld: {each}. If it is right, {self.override}.")
+            for each in self.withheld
+        ]
 
     def only_if(self, may_write: Callable[[], bool]) -> "Plan":
         """It is asked at the moment of writing."""

@@ -34,9 +34,6 @@ class WriteHooks:
     def may_go_on(self) -> bool:
         return True
 
-    def finished(self) -> None:
-        pass
-
 
 @dataclass(frozen=True, slots=True)
 class LabelsTarget:
@@ -78,7 +75,6 @@ class LabelsTarget:
 
         self.hooks.expect(planned.changes)
         results = writer.apply(cluster.client, planned.changes, self.rate, on_written, self.hooks.may_go_on)
-        self.hooks.finished()
         deleted = warning(codes.NOT_IN_CLUSTER, f"{brief(results.gone)}: deleted meanwhile.", results.gone)
         return Written(
             summary=f"Changed {len(results.written)} of {planned.nodes} nodes",

@@ -20,7 +20,7 @@ _ODD_BREAK = re.compile(rf"\n(?!{_START})")
 _ABOUT_GPUS = re.compile(r"-[0-9a-fA-F]{4}-")
 _VALUE = re.compile(
     rf"{UUID}|Completed|Success|In Progress|Not S(?:tarted|upported)|N/A|(?:Unh|H)ealthy|Cluster[Uu]\w+|[Cc]liqueId"
-    r"|fabric\.[\w.]+(?=,)|</?\w+>"
+    r"|fabric\.(?i:clusteruuid|cliqueid|state|status|health(?:\.summary|\.bandwidth)?)|</?\w+>"
 )
 _BEFORE_A_CLIQUE = re.compile(rf"(?:{UUID}[,.\s]*+|Clique ?Id *: *)(?P<digits>[0-9]*+)$")
 _REST_OF_A_CLIQUE = re.compile(r"[ .]?(?P<digits>[0-9]++)(?: *$| \[|, [A-Z])")

@@ -105,4 +105,18 @@ def command(
 
             stack.enter_context(reported(textfile, terminal))
         how = PassOptions(strict=strict, force=force, dry_run=dry_run, keep_going=keep_going)
-        reconciling.carry_through(sources, target, terminal, how)
+        # The timer's run is the one that keeps going, into a file.
+        quarantine = config.quarantine if config and keep_going and output.is_file(path) and not dry_run else None
+        targets = [target]
+        if ledger := stack.enter_context(
+            reconciling.ledger_if_needed(config, sources, bool(quarantine and quarantine.enabled))
+        ):
+            how = replace(how, tell=ledger.tell)
+        if ledger and quarantine and quarantine.enabled:
+            from topolabel.operations.quarantine import QuarantineTarget, rules_of
+
+            rules, are_chosen = rules_of(quarantine), options.nodes_are_chosen
+            targets.insert(
+                0, QuarantineTarget(scheduler="slurm", rules=rules, ledger=ledger, nodes_are_chosen=are_chosen)
+            )
+        reconciling.carry_through(sources, targets, terminal, how)

@@ -40,6 +40,7 @@ class NodeRecord(NamedTuple):
     gres: str | None = None  # empty for a node that has none; None where the source does not say
     partitions: tuple[str, ...] = ()  # Slurm's queues, not NVLink's
     instance_id: str | None = None
+    comment: str | None = None
 
 
 @lru_cache(maxsize=256)

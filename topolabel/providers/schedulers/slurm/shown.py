@@ -46,11 +46,13 @@ def read(document: Document) -> list[NodeRecord]:
 
 
 def _record(name: str, body: str) -> NodeRecord:
-    reason = None
+    typed: dict[str, str] = {}
     if "Reason=" in body or "Comment=" in body or "Extra=" in body:
-        texts = (text[0].strip() for text in _FREE_TEXT.finditer(body))
-        reason = next((text.removeprefix("Reason=") for text in texts if text.startswith("Reason=")), None)
+        for text in _FREE_TEXT.finditer(body):
+            key, _, value = text[0].strip().partition("=")
+            typed.setdefault(key, value)
         body = _FREE_TEXT.sub("", body)
+    reason = typed.get("Reason")
     fields: dict[str, str] = {}
     for key, value in _FIELD.findall(body):
         fields.setdefault(key, "" if value == "(null)" else value)
@@ -63,4 +65,5 @@ def _record(name: str, body: str) -> NodeRecord:
         gres=fields.get("Gres", "" if "State" in fields else None),  # with neither, the lines were picked by grep
         partitions=tuple(filter(None, fields.get("Partitions", "").split(","))),
         instance_id=fields.get("InstanceId") or None,
+        comment=typed.get("Comment"),
     )

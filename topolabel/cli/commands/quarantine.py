@@ -1,0 +1,71 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from topolabel.base import hostlist
+from topolabel.cli import output, reconciling
+from topolabel.cli.options.common import DurationType, keep_going_option
+from topolabel.cli.options.sources import source_options
+from topolabel.model.quarantine import SchedulerName
+from topolabel.operations.config import Config
+from topolabel.operations.ledger import Ledger
+from topolabel.operations.quarantine import QuarantineTarget, rules_of
+from topolabel.operations.reconcile import PassOptions
+from topolabel.operations.sources import Sources
+from topolabel.views import quarantine as view
+
+
+@click.command("quarantine")
+@source_options
+@click.option("--scheduler", type=click.Choice(["slurm", "kubernetes"]), required=True)
+@click.option("--apply", is_flag=True, help="Carry the plan out. Without this, nothing is changed.")
+@click.option("--db", metavar="FILE", help="Also take the nodes that its verdicts blame, and keep the journal there.")
+@click.option("--max-nodes", type=click.IntRange(min=0), help="Held at once. Default: 18, or 5% if that is more.")
+@click.option(
+    "--settle", type=DurationType(zero=True), help="How long a node reads ok before it returns. Default: 10m."
+)
+@click.option("--release", metavar="NODE", multiple=True, help="Return these nodes, whatever they were taken for.")
+@keep_going_option
+@click.option("--json", "as_json", is_flag=True, help="Print {take, release, withheld, held, budget}.")
+def command(
+    sources: Sources,
+    config: Config | None,
+    scheduler: SchedulerName,
+    apply: bool,
+    db: str | None,
+    max_nodes: int | None,
+    settle: float | None,
+    release: tuple[str, ...],
+    keep_going: bool,
+    as_json: bool,
+) -> None:
+    """Say which nodes to take out of service and which to return, and with --apply do it.
+
+    \b
+    Example:
+      topolabel quarantine --provider infiniband-bm --scheduler slurm --db topolabel.db
+    """
+    config = config or Config()
+    rules = rules_of(config.quarantine)
+    rules = replace(
+        rules,
+        max_nodes=rules.max_nodes if max_nodes is None else max_nodes,
+        settle=rules.settle if settle is None else settle,
+        release=frozenset(hostlist.expand(",".join(release))),
+    )
+    db = db or config.db
+    if db and not apply and not Path(db).exists():
+        output.say(f"{db} does not exist yet, so no verdict is known.")
+        db = None
+    with Ledger.open(db, config, sources.history) if apply else Ledger.to_read(db) as ledger:
+        target = QuarantineTarget(
+            scheduler=scheduler,
+            rules=rules,
+            ledger=ledger,
+            render=view.as_json if as_json else view.as_text,
+            nodes_are_chosen=sources.merging.nodes is not None,
+            node_selector=config.engine_params.node_selector if scheduler == "kubernetes" else None,
+        )
+        options = PassOptions(dry_run=not apply, keep_going=keep_going, tell=ledger.tell)
+        reconciling.carry_through(sources, [target], reconciling.Terminal(), options)

@@ -1,0 +1,204 @@
+"""Which nodes to take out of service, and which to return."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from topolabel.base import hostlist
+from topolabel.base.clock import stamp
+from topolabel.base.grouping import grouped
+from topolabel.base.hostlist import brief
+from topolabel.base.terminal import printable
+from topolabel.model import finding_codes as codes
+from topolabel.model.evidence import GRACE
+from topolabel.model.faults import Fault
+from topolabel.model.findings import Finding, note, warning
+from topolabel.model.nodes import BROKEN_STATES, Node, State
+from topolabel.model.quarantine import BLAME_LIFE, HeldNode, Mark, QuarantinePlan, Standing, Step
+
+_LEAST_BUDGET = 18  # one rack
+_BUDGET_SHARE = 20  # a twentieth
+_LONGEST_REASON = 200
+
+
+@dataclass(frozen=True, slots=True)
+class QuarantineRules:
+    max_nodes: int | None = None
+    settle: float = 600
+    release: Collection[str] = ()  # at a person's word
+    states_are_current: bool = True  # if not, no node returns for reading ok
+    takes_for_states: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Blames:
+    faults: Sequence[Fault] = ()  # those that blame a node
+    dealt_with: Mapping[str, float] = field(default_factory=dict)  # by node, in case its mark was overwritten
+
+
+def plan(
+    nodes: Iterable[Node], standings: Mapping[str, Standing], blames: Blames, rules: QuarantineRules, now: float
+) -> QuarantinePlan:
+    """`standings` has every node of the scheduler, and all are under the scheduler's names."""
+    planner = _Planner({node.name: node for node in nodes}, blames, rules, math.floor(now))
+    for name in hostlist.ordered(planner.worth_a_look(standings)):
+        if standings[name].our_reason is None:
+            planner.consider_taking(name, standings[name])
+        else:
+            planner.consider_returning(name, standings[name])
+    budget = max(_LEAST_BUDGET, len(standings) // _BUDGET_SHARE) if rules.max_nodes is None else rules.max_nodes
+    room = max(0, budget - len(planner.held))
+    # A tray that breaks jobs while it reads ok is the one that nothing else keeps a job from.
+    wanted = sorted(planner.take, key=lambda step: not (step.mark and step.mark.is_for_a_verdict))
+    return QuarantinePlan(
+        take=wanted[:room],
+        release=planner.release,
+        withheld=wanted[room:],
+        remarks=planner.remarks,
+        held=planner.held,
+        budget=budget,
+        findings=[*planner.findings(), *_out_of_reach(planner, standings)],
+        next_release=min(planner.returns_at, default=None),
+    )
+
+
+class _Planner:
+    def __init__(self, nodes: Mapping[str, Node], blames: Blames, rules: QuarantineRules, now: float) -> None:
+        self.nodes = nodes
+        self.rules = rules
+        self.now = now
+        self.dealt_with = blames.dealt_with
+        still_there = (fault for fault in blames.faults if not _was_replaced(fault, nodes.get(fault.node or "")))
+        self.faults = grouped(sorted(still_there, key=lambda fault: fault.time), lambda fault: fault.node or "")
+        self.racks = grouped((node for node in nodes.values() if node.partition), lambda node: node.domain)
+        self.take: list[Step] = []
+        self.release: list[Step] = []
+        self.remarks: list[Step] = []
+        self.held: list[HeldNode] = []
+        self.returns_at: list[float] = []
+        self._with_another: list[str] = []
+        self._returned_by_hand: list[str] = []
+
+    def unfit(self) -> set[str]:
+        broken = (name for name, node in self.nodes.items() if node.state in BROKEN_STATES)
+        return {*(broken if self.rules.takes_for_states else ()), *self.faults}
+
+    def worth_a_look(self, standings: Mapping[str, Standing]) -> set[str]:
+        known = {name for name, standing in standings.items() if standing.mark or standing.our_reason is not None}
+        return known | (self.unfit() & standings.keys())
+
+    def consider_taking(self, name: str, standing: Standing) -> None:
+        node, old = self.nodes.get(name) or Node(name), standing.mark or Mark()
+        faults = self._new_faults(name, old)
+        is_newly_broken = self.rules.takes_for_states and node.state in BROKEN_STATES and node.state != old.state
+        if not (faults or is_newly_broken):
+            self._returned_by_hand += (
+                [name] if node.state == old.state and self.rules.takes_for_states and not standing.their_reason else []
+            )
+            self._remark(name, standing, self._after_the_hold(self._with_state(old, node)))
+        elif standing.their_reason:
+            self._with_another.append(name)
+        else:
+            mark = self._with_faults(self._with_state(old, node), node, faults)
+            reason, evidence = _why(node, faults if mark.is_for_a_verdict else [])
+            self.take.append(Step(action="take", node=name, reason=reason, evidence=evidence, mark=mark))
+
+    def consider_returning(self, name: str, standing: Standing) -> None:
+        node, reason = self.nodes.get(name) or Node(name), standing.our_reason or ""
+        # A hold whose mark is gone tells its cause in its reason. In doubt, it waits for a person.
+        old = standing.mark or Mark(is_for_a_verdict=reason.partition(":")[0] not in BROKEN_STATES)
+        mark = self._with_faults(self._with_state(old, node), node, self._new_faults(name, old))
+        obstacle = self._obstacle(node, mark)
+        if self.rules.states_are_current:
+            mark = mark._replace(ok_since=None if obstacle else min(mark.ok_since or self.now, self.now))
+        returns_at = mark.ok_since + self.rules.settle if mark.ok_since and not obstacle else None
+        if name in self.rules.release:
+            why = "released by hand"
+        elif returns_at and returns_at <= self.now:
+            why = f"it has read {node.state} since {stamp(mark.ok_since)}"
+        else:
+            self.returns_at += [returns_at] if returns_at else []
+            until = obstacle or f"it has read {node.state} until {stamp(returns_at)}"
+            self.held.append(HeldNode(node=name, reason=reason, until=until, is_for_a_verdict=mark.is_for_a_verdict))
+            self._remark(name, standing, mark)
+            return
+        evidence = f"{node.state}{f' in {node.partition}' if node.partition else ''}; was held for {reason}"
+        self.release.append(
+            Step(action="release", node=name, reason=why, evidence=evidence, mark=self._after_the_hold(mark))
+        )
+
+    def _obstacle(self, node: Node, mark: Mark) -> str | None:
+        if mark.is_for_a_verdict:
+            return "it has been through the repair partition, or is released by hand"
+        if node.state not in (State.OK, State.NO_NVLINK):
+            return f"it reads ok; it is {node.state}"
+        if not self.rules.states_are_current:
+            return "its GPUs are read again"
+        rack = [other.partition for other in self.racks.get(node.domain, ())] if node.domain else []
+        if rack.count(node.partition) == 1 and len(set(rack)) < len(rack):
+            return "it shares its partition; alone in one, it may still be under repair"
+        return None
+
+    def _new_faults(self, name: str, mark: Mark) -> list[Fault]:
+        """One fault shows in every job and step that ran then, and their verdicts come one by one."""
+        known = max(mark.fault_time or -math.inf, self.dealt_with.get(name, -math.inf))
+        faults = self.faults.get(name, [])
+        return [fault for fault in faults if fault.time > known + (0 if (fault.job_start or 0) > known else GRACE)]
+
+    def _with_state(self, mark: Mark, node: Node) -> Mark:
+        if node.state in BROKEN_STATES and self.rules.takes_for_states:
+            return mark._replace(state=node.state.value)
+        is_well = node.state in (State.OK, State.NO_NVLINK) and self.rules.states_are_current
+        return mark._replace(state=None) if is_well else mark
+
+    def _with_faults(self, mark: Mark, node: Node, new: Sequence[Fault]) -> Mark:
+        if new:
+            mark = mark._replace(is_for_a_verdict=True, fault_time=new[-1].time, fault_noted=self.now)
+        # Someone has moved it there to repair it, which answers every verdict so far.
+        is_in_repair = node.state is State.OUT_FOR_REPAIR and self.rules.takes_for_states
+        return mark._replace(is_for_a_verdict=False) if is_in_repair else mark
+
+    def _after_the_hold(self, mark: Mark) -> Mark | None:
+        """Only what keeps the same evidence from taking the node again."""
+        left = Mark(state=mark.state)
+        if self.now < (mark.fault_noted or 0) + BLAME_LIFE:
+            left = left._replace(fault_time=mark.fault_time, fault_noted=mark.fault_noted)
+        return None if left == Mark() else left
+
+    def _remark(self, name: str, standing: Standing, mark: Mark | None) -> None:
+        if mark != standing.mark:
+            self.remarks.append(Step(action="remark", node=name, reason=standing.our_reason or "", mark=mark))
+
+    def findings(self) -> list[Finding]:
+        found = []
+        if names := self._with_another:
+            message = f"{brief(names)}: unfit for jobs, but someone else has taken them out of service already."
+            found.append(note(codes.HELD_BY_ANOTHER, message, names))
+        if names := self._returned_by_hand:
+            message = f"{brief(names)}: still broken, but a person returned them, so they are not taken again."
+            found.append(warning(codes.RETURNED_BY_HAND, message, names))
+        return found
+
+
+def _out_of_reach(planner: _Planner, standings: Mapping[str, Standing]) -> Iterable[Finding]:
+    if names := planner.unfit() - standings.keys():
+        message = f"{brief(names)}: unfit for jobs, but the scheduler has no such node."
+        yield warning(codes.NOT_IN_SCHEDULER, message, names)
+    if names := set(planner.rules.release) - {step.node for step in planner.release}:
+        yield warning(codes.NOT_HELD, f"{brief(names)}: not held by topolabel, so not released.", names)
+
+
+def _was_replaced(fault: Fault, node: Node | None) -> bool:
+    uuids = {gpu.uuid for gpu in node.gpus} if node and node.state is State.OK else set()
+    return bool(fault.gpu_uuid and uuids) and uuids.isdisjoint((None, fault.gpu_uuid))
+
+
+def _why(node: Node, faults: Sequence[Fault]) -> tuple[str, str]:
+    """The reason, which is one plain line, and the evidence."""
+    if faults:
+        first = faults[0]
+        reason = f"job {first.job}: {first.part} ({first.rule})"
+        evidence = first.evidence or first.action
+    else:
+        reason = evidence = f"{node.state}: {node.reason or 'as its source says'}"
+    return " ".join(printable(reason).replace('"', "'").split())[:_LONGEST_REASON], evidence

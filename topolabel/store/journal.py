@@ -1,0 +1,38 @@
+"""Each node that the quarantine took or returned. An entry is begun before the act, so a crash loses none."""
+
+from collections.abc import Sequence
+
+from topolabel.model.quarantine import JournalEntry
+from topolabel.store.database import Database, insertion, storable
+
+_ENTRIES = f"SELECT {', '.join(JournalEntry._fields)} FROM journal"
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def entries(self, since: float = 0) -> list[JournalEntry]:
+        return self.database.records(JournalEntry, f"{_ENTRIES} WHERE is_done AND time >= ? ORDER BY rowid", since)
+
+    def dealt_with(self, scheduler: str) -> dict[str, float]:
+        """By node, the time of the latest fault for which it was taken."""
+        query = "SELECT node, max(fault_time) FROM journal WHERE is_done AND scheduler = ? AND fault_time GROUP BY node"
+        return {node: time for node, time in self.database.select(query, scheduler)}  # noqa: C416
+
+    def begun(self, scheduler: str) -> list[JournalEntry]:
+        return self.database.records(JournalEntry, f"{_ENTRIES} WHERE NOT is_done AND scheduler = ?", scheduler)
+
+    def begin(self, entries: Sequence[JournalEntry]) -> None:
+        with self.database.transaction() as sql:
+            rows = (storable([*entry, False]) for entry in entries)
+            sql.executemany(insertion("journal", (*JournalEntry._fields, "is_done")), rows)
+
+    def end(self, scheduler: str, done: Sequence[JournalEntry]) -> None:
+        """The other begun entries did not happen."""
+        rows = ((scheduler, entry.node, entry.action) for entry in done)
+        with self.database.transaction() as sql:
+            sql.executemany(
+                "UPDATE journal SET is_done = 1 WHERE NOT is_done AND (scheduler, node, action) = (?, ?, ?)", rows
+            )
+            sql.execute("DELETE FROM journal WHERE NOT is_done AND scheduler = ?", [scheduler])
