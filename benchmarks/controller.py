@@ -67,6 +67,7 @@ def settled_controller(folder, nodes_to_label):
     controller = Daemon(folder / "controller.log", ["controller", "--provider=dra", "--agents"], {})
     try:
         eventually(lambda: controller.metric("topolabel_node_writes_total") >= nodes_to_label, patience=900)
+        eventually(lambda: controller.metric("topolabel_passes_total") >= 2, patience=900)  # the conditions too
         time.sleep(5)
         yield controller
     finally:

@@ -187,6 +187,18 @@ def test_no_one_elses_reason_or_comment_is_altered(slurm, tools, gpus):
     assert (scheduler.shown("n4")[-1], "Reason=mine now" in scheduler.shown("n5")[-1]) == (before["n4"][-1], True)
 
 
+def test_a_tray_that_a_health_check_drained_first_is_not_taken_after_its_repair(new_slurm, tools, gpus, tmp_path):
+    scheduler = InSlurm(new_slurm, tools)
+    scheduler.update("n2", "State=DRAIN", "Reason=NHC: Xid")
+    blame(tmp_path, 1, "n2", START)
+    given = (*gpus(), "--apply", "--db", tmp_path / "db")
+    assert quarantine(scheduler, *given) == {}
+    scheduler.return_by_hand("n2")
+    assert (quarantine(scheduler, *given), "update" in (tools / "calls").read_text()) == ({}, False)
+    blame(tmp_path, 2, "n2", START + 1000)
+    assert quarantine(scheduler, *given) == {"take": ["n2"]}
+
+
 def test_a_taint_that_is_added_meanwhile_survives(kube, gpus, monkeypatch):
     scheduler = InKubernetes(kube)
     kube.tool("kubectl", "cordon", "n1")

@@ -55,6 +55,7 @@ def plan(
         release=planner.release,
         withheld=wanted[room:],
         remarks=planner.remarks,
+        left=planner.left,
         held=planner.held,
         budget=budget,
         findings=[*planner.findings(), *_out_of_reach(planner, standings)],
@@ -74,6 +75,7 @@ class _Planner:
         self.take: list[Step] = []
         self.release: list[Step] = []
         self.remarks: list[Step] = []
+        self.left: list[Step] = []
         self.held: list[HeldNode] = []
         self.returns_at: list[float] = []
         self._with_another: list[str] = []
@@ -98,6 +100,10 @@ class _Planner:
             self._remark(name, standing, self._after_the_hold(self._with_state(old, node)))
         elif standing.their_reason:
             self._with_another.append(name)
+            if faults:  # whoever returns the node has had it in hand since then
+                reason, evidence = _why(node, faults)
+                mark = Mark(fault_time=faults[-1].time)
+                self.left.append(Step(action="leave", node=name, reason=reason, evidence=evidence, mark=mark))
         else:
             mark = self._with_faults(self._with_state(old, node), node, faults)
             reason, evidence = _why(node, faults if mark.is_for_a_verdict else [])

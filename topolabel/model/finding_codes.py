@@ -282,7 +282,7 @@ WAITING_FOR_CLIQUE = _declare(
 HELD_BY_ANOTHER = _declare(
     "held-by-another",
     meaning="The quarantine would take a node that someone else has drained. Their reason stays.",
-    remedy="Nothing. If they return it while it is unfit, it is taken then.",
+    remedy="Nothing. If they return it while it is broken, it is taken then.",
 )
 RETURNED_BY_HAND = _declare(
     "returned-by-hand",

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from topolabel.model.findings import Finding
 
 SchedulerName = Literal["slurm", "kubernetes"]
-Action = Literal["take", "release", "remark"]  # the last changes only the mark
+# A remark changes only the mark. To leave a node to whoever has drained it changes only the journal.
+Action = Literal["take", "release", "remark", "leave"]
 
 BLAME_LIFE = 7 * 86400  # how long after it was reached a verdict can take a node
 
@@ -51,6 +52,7 @@ class QuarantinePlan:
     release: Sequence[Step] = ()
     withheld: Sequence[Step] = ()  # takes for which the budget has no room
     remarks: Sequence[Step] = ()
+    left: Sequence[Step] = ()
     held: Sequence[HeldNode] = ()  # before this plan, and after it
     budget: int = 0
     findings: Sequence[Finding] = ()

@@ -13,10 +13,11 @@ class Journal:
         self.database = database
 
     def entries(self, since: float = 0) -> list[JournalEntry]:
-        return self.database.records(JournalEntry, f"{_ENTRIES} WHERE is_done AND time >= ? ORDER BY rowid", since)
+        query = f"{_ENTRIES} WHERE is_done AND action != 'leave' AND time >= ? ORDER BY rowid"
+        return self.database.records(JournalEntry, query, since)
 
     def dealt_with(self, scheduler: str) -> dict[str, float]:
-        """By node, the time of the latest fault for which it was taken."""
+        """By node, the time of the latest fault for which it was taken, or left to someone else."""
         query = "SELECT node, max(fault_time) FROM journal WHERE is_done AND scheduler = ? AND fault_time GROUP BY node"
         return {node: time for node, time in self.database.select(query, scheduler)}  # noqa: C416
 

@@ -112,13 +112,13 @@ class QuarantineTarget:
         if begun := journal.begun():  # by a run that was killed
             held = {name for name, standing in state.standings.items() if standing.our_reason is not None}
             journal.end([entry for entry in begun if (entry.node in held) == (entry.action == "take")])
-        entries = {step.node: self._entry(step) for step in (*planned.release, *planned.take)}
+        entries = {step.node: self._entry(step) for step in (*planned.release, *planned.take, *planned.left)}
         journal.begin(list(entries.values()))
         released = _carry_out(scheduler, planned.release, failures)
         room = planned.budget - len(planned.held) - (len(planned.release) - len(released))
         taken = _carry_out(scheduler, planned.take[: max(0, room)], failures)
         if entries:
-            journal.end([entries[name] for name in (*released, *taken)])
+            journal.end([entries[name] for name in (*released, *taken, *(step.node for step in planned.left))])
         _carry_out(scheduler, planned.remarks, failures)
         said = [f"{verb} {brief(names)}" for verb, names in (("took", taken), ("returned", released)) if names]
         return Written(
@@ -159,7 +159,7 @@ class _SafeJournal:
                 self.journal.begin(entries)
 
     def end(self, done: Sequence[JournalEntry]) -> None:
-        self.ledger.tell(notices.of_journal(done))
+        self.ledger.tell(notices.of_journal([entry for entry in done if entry.action != "leave"]))
         with self._noting_failure():
             if self.journal:
                 self.journal.end(self.scheduler, done)
