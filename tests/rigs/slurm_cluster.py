@@ -17,7 +17,12 @@ from topolabel.base import hostlist
 
 SLURM_USER = 64030  # the uid of `slurm` in the sandbox
 TOOLS = ("scontrol", "sinfo", "squeue", "sbatch", "srun", "scancel", "sacct")
+CHECKOUT = "/checkout"  # it holds deploy/
+USER = "ann"  # an ordinary user of the sandbox
+_USER_ID = 1000
 _FIRST_PORT = 17001
+# The root is shared by all sandboxes, so each has its own of the folders that an installation writes in.
+_OWN_FOLDERS = ("/etc/topolabel", "/etc/systemd/system", "/var/lib/topolabel", "/var/log", "/var/spool")
 
 _SLURM_CONF = """\
 ClusterName=rig
@@ -91,8 +96,15 @@ class SlurmCluster:
             folder.mkdir()
             folder.chmod(0o777)
         self._configure(config, topology)
-        mounts = ["rw", self.work, self.work, "ro", self.dir / "bin", "/usr/local/bin", *self._install_topolabel()]
+        mounts = ["rw", self.work, self.work, "rw", self.dir / "bin", "/usr/local/bin", *self._install_topolabel()]
+        mounts += ["ro", ROOT / "deploy", f"{CHECKOUT}/deploy"]
+        for place in _OWN_FOLDERS:
+            self.outside(place).mkdir(parents=True)
+            mounts += ["rw", self.outside(place), place]
         subprocess.run([SANDBOX / "rig.sh", "up", self.root, self.dir, *mounts], check=True, timeout=60)
+        for name, line in (("passwd", f"{_USER_ID}:{_USER_ID}::/:/bin/sh"), ("group", f"{_USER_ID}:")):
+            with (self.dir / "etc" / name).open("a") as file:
+                file.write(f"{USER}:x:{line}\n")
         self.check("mkdir", "/run/mariadb")
         self.check("sh", "-c", f"{_MARIADB} </dev/null >/dev/null 2>&1 &")
         self._await_log("mariadb.log", "ready for connections")
@@ -106,6 +118,15 @@ class SlurmCluster:
 
     def stop(self):
         subprocess.run([SANDBOX / "rig.sh", "down", self.dir], check=True, timeout=30)
+
+    def outside(self, path):
+        """Where the tests see a path in one of the sandbox's own folders."""
+        return self.dir / "own" / path.lstrip("/")
+
+    def configure(self, lines):
+        with (self.dir / "slurm.conf").open("a") as file:
+            file.write(f"{lines}\n")
+        self.check("scontrol", "reconfigure")
 
     def run(self, *command):
         """As root, inside. `topolabel` is on the PATH there too."""
@@ -133,9 +154,10 @@ class SlurmCluster:
         (self.dir / "bin" / name).write_text(text)
         (self.dir / "bin" / name).chmod(0o755)
 
-    def submit(self, command, *options):
+    def submit(self, command, *options, as_user=False):
         """The id of a batch job that runs this shell command. Its output goes to `work`/slurm-ID.out."""
-        return self.check("sbatch", "--parsable", f"--chdir={self.work}", *options, f"--wrap={command}")
+        switch = ("chroot", f"--userspec={USER}:{USER}", "/") if as_user else ()
+        return self.check(*switch, "sbatch", "--parsable", f"--chdir={self.work}", *options, f"--wrap={command}")
 
     def occupy(self, nodes):
         """Keeps these nodes busy until `reset`."""
@@ -193,7 +215,7 @@ class SlurmCluster:
         libraries = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
         command = [
             f"/host{next(libraries.glob('ld-linux*'))}",
-            *("--library-path", f"/host{libraries}:/host{sys.base_prefix}/lib"),
+            *("--library-path", f"/host{sys.base_prefix}/lib:/host{libraries}"),  # its own libpython first
             *(f"/host{python}", "-m", "topolabel"),
         ]
         variables = f"PYTHONHOME=/host{sys.base_prefix} PYTHONPATH=/host{ROOT}:/host{packages}"

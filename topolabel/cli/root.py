@@ -27,6 +27,7 @@ COMMANDS = {
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
     "quarantine": "Take bad nodes out of service, and return repaired ones.",
+    "worker": "Give every failed Slurm job its verdict, as the hook hands it over.",
     "rules": "List or test the attribution rules.",
     "verdicts": "List the stored verdicts.",
     "offenders": "List the parts that keep appearing in stored verdicts.",

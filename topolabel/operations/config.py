@@ -16,6 +16,7 @@ from topolabel.generators.object_params import ObjectParams
 from topolabel.generators.registry import ENGINES
 from topolabel.generators.slinky.params import SlinkyParams
 from topolabel.operations.webhook import WebhookSettings
+from topolabel.operations.worker.settings import WorkerSettings
 
 
 class EngineParams(SlinkyParams, LabelParams, ObjectParams):
@@ -80,6 +81,7 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     db: str | None = None
     quarantine: QuarantineSettings = Field(default_factory=QuarantineSettings)
     webhook: WebhookSettings = Field(default_factory=WebhookSettings)
+    worker: WorkerSettings = Field(default_factory=WorkerSettings)
     env: Pairs = Field(default_factory=dict, repr=False)
     http: Http = Field(default_factory=Http)
     ssl: Tls = Field(default_factory=Tls)

@@ -55,6 +55,9 @@ class Ledger:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self.webhook:
             self.webhook.close()
 

@@ -83,6 +83,12 @@ def repeats(verdicts: Sequence[Verdict]) -> set[Execution]:
     }
 
 
+def reports(found: Sequence[tuple[Verdict, Snapshot | None]]) -> str:
+    """Of jobs and their steps, each on its topology."""
+    repeated = repeats([verdict for verdict, _ in found])
+    return "\n".join(report(*pair) for pair in found if pair[0].execution not in repeated)
+
+
 def report(verdict: Verdict, snapshot: Snapshot | None) -> str:
     racks = Racks.of(snapshot)
     sections = [list(_problems(verdict)), [sentence(verdict, racks)]]

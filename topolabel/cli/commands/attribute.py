@@ -10,7 +10,7 @@ from topolabel.base.errors import InputError, SourceError
 from topolabel.cli import output
 from topolabel.cli.commands.rules import rules_option
 from topolabel.cli.options import job as job_options
-from topolabel.cli.options.common import pairs
+from topolabel.cli.options.common import DurationType, pairs
 from topolabel.cli.options.evidence import collector_options
 from topolabel.cli.options.sources import source_options
 from topolabel.cli.reconciling import snapshot_of
@@ -32,6 +32,7 @@ from topolabel.views.verdict_data import to_data
 @source_options
 @click.option("--sacct", metavar="FILE", help="Saved sacct output: every job and numeric step in it.")
 @click.option("--job", metavar="ID", help="Ask sacct for this job, and read its own output.")
+@click.option("--since", type=DurationType(), help="Every job that ended badly in that time, from sacct or --sacct.")
 @click.option(
     "--workload", metavar="NAMESPACE/[KIND/]NAME", help="A Kueue Workload or any owner of pods, with their logs."
 )
@@ -55,6 +56,7 @@ def command(
     config: Config,
     sacct: str | None,
     job: str | None,
+    since: float | None,
     workload: str | None,
     job_nodes: str | None,
     start: str | None,
@@ -78,9 +80,10 @@ def command(
       topolabel attribute --from cluster.json --job 4242 --logs /var/log/remote
     """
     local, job_zone = clock.zone(timezone), clock.zone(job_timezone or timezone)
-    if bool(sacct or job) + bool(workload) + (job_nodes is not None) != 1:
+    if bool(sacct or job or since) + bool(workload) + (job_nodes is not None) != 1:
         raise InputError(
-            "name the job in one way: --job, --sacct, --workload, or --job-nodes with --start, --end and --state"
+            "name the job in one way: --job, --sacct, --since, --workload, "
+            "or --job-nodes with --start, --end and --state"
         )
     if not all("=" in item for item in switch_logs):
         raise InputError("--switch-logs takes DOMAIN=FILE, where DOMAIN is the rack's ClusterUUID")
@@ -91,7 +94,11 @@ def command(
     elif job_nodes is not None:
         executions = [job_options.by_hand(job_nodes, start, end, state, job_zone)]
     else:
-        executions = job_options.from_sacct(sacct, job, job_zone)
+        executions = job_options.from_sacct(sacct, job, job_zone, since)
+    if since and not executions:
+        output.say(f"No job has ended badly since {clock.stamp(now().timestamp() - since)}.")
+        _print([], as_json, html)
+        return
     snapshot, reports = _topology(sources)
     evidence = operation.EvidenceRequest(
         logs=logs,
@@ -102,7 +109,7 @@ def command(
             for host, text in pairs("--boot-time", boot_time).items()
         },
         live=LiveEvidence(params=config.collector_params(), more=tasks),
-        reads_job_output=job is not None,
+        reads_job_output=job is not None or (since is not None and sacct is None),
         reports=reports,
     )
     with Ledger.open(db, config, sources.history) as ledger:
@@ -122,14 +129,12 @@ def _print(found: list[tuple[Verdict, Snapshot | None]], as_json: bool, html: st
     if html:
         from topolabel.views import rack_map
 
-        output.result(
-            rack_map.page(found[-1][1] or Snapshot(taken_at=now(), nodes=()), [verdict for verdict, _ in found]), html
-        )
+        snapshot = (found[-1][1] if found else None) or Snapshot(taken_at=now(), nodes=())
+        output.result(rack_map.page(snapshot, [verdict for verdict, _ in found]), html)
     if as_json:
         output.result(json.dumps([to_data(verdict) for verdict, _ in found], indent=2) + "\n")
     elif html != "-":
-        repeats = view.repeats([verdict for verdict, _ in found])
-        output.result("\n".join(view.report(*pair) for pair in found if pair[0].execution not in repeats))
+        output.result(view.reports(found))
 
 
 def _topology(sources: Sources) -> tuple[Snapshot | None, list[ConnectorReport]]:

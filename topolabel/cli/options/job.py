@@ -18,17 +18,26 @@ def moment(flag: str, text: str, local: tzinfo | None) -> float:
         raise InputError(f"{flag} takes a time such as 2026-01-05T06:00:00Z, not {text!r}") from None
 
 
-def from_sacct(path: str | None, job: str | None, local: tzinfo | None) -> list[Execution]:
-    """With both, the job is picked out of the file."""
+def from_sacct(path: str | None, job: str | None, local: tzinfo | None, within: float | None = None) -> list[Execution]:
+    """With a file, the job is picked out of it. `within` keeps the jobs that ended badly that many seconds back."""
+    if within is None:
+        return _listed(path, job, local, may_be_empty=False)
+    now = clock.now().timestamp()
+    if path is None and job is None:
+        return sacct.recent_failures(now - within, now, local)
+    return sacct.failures_among(_listed(path, job, local, may_be_empty=True), now - within)
+
+
+def _listed(path: str | None, job: str | None, local: tzinfo | None, may_be_empty: bool) -> list[Execution]:
     if path is None:
         return sacct.run(job or "", local)
-    executions = sacct.read(document.load(path), local)
+    executions = sacct.read(document.load(path), local, may_be_empty)
     chosen = [
         e
         for e in executions
         if job is None or job == e.id or job in e.job_ids or e.id.startswith((f"{job}_", f"{job}+"))
     ]
-    if not chosen:
+    if job and not chosen:
         raise InputError(f"it has no job {job}", path)
     return chosen
 

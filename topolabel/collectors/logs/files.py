@@ -1,5 +1,6 @@
 """`--logs` and `--switch-logs`."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from topolabel.base.errors import InputError
 from topolabel.base.progress import Progress, no_progress
 from topolabel.collectors.logs import chunks, flight_dumps, provenance, scanning
 from topolabel.collectors.logs.gatherer import Gatherer
-from topolabel.collectors.logs.log_files import LogFile, log_files
+from topolabel.collectors.logs.log_files import LogFile, Opener, log_files
 from topolabel.collectors.logs.stream import Stream
 from topolabel.model.evidence import ConnectorReport, Event, EvidenceSource
 from topolabel.model.flight import FlightDump
@@ -27,20 +28,26 @@ class LogFiles:
         self.flight_dumps: dict[str | None, list[FlightDump]] = {}
         self._paths: list[str] = []
         self._system_logs: dict[str, Stream] = {}  # by whole path
-        self._seen: set[Path] = set()
+        self._seen: set[str] = set()
 
     def collect(
-        self, path: str, host: str | None = None, domain: str | None = None, job: str | None = None
+        self,
+        path: str,
+        host: str | None = None,
+        domain: str | None = None,
+        job: str | None = None,
+        open_it: Opener | None = None,
     ) -> list[ConnectorReport]:
         """One file that cannot be read does not stop its neighbours. `job` is given for that job's own output."""
         total = Stream(path)
         errors, kinds, of_other_jobs = [], set(), []
-        for done, file in enumerate(log_files(path)):
+        for done, file in enumerate(log_files(path, open_it)):
             self.progress("Reading logs", done, done + 1)
-            if Path(file.path).resolve() in self._seen and not (host or domain):
+            real_path = os.path.realpath(file.path)  # Path.resolve raises on a loop of links
+            if real_path in self._seen and not (host or domain):
                 total.remarks = ["it was given twice, and read once"]
                 continue
-            self._seen.add(Path(file.path).resolve())
+            self._seen.add(real_path)
             stream = Stream(name=file.name, host=host, domain=domain, job=job, counts=total.counts)
             try:
                 kinds.add(self._read(file, stream))

@@ -20,6 +20,8 @@ from topolabel.collectors.logs.archives import Allowance, Peekable
 _HEAD = 4096
 _DEEPEST_ARCHIVE = 2  # an archive in an archive
 
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
 
 @dataclass(frozen=True, slots=True)
 class LogFile:
@@ -35,10 +37,15 @@ class LogFile:
     chunks: Callable[[], Iterator[bytes]]  # whole lines in UTF-8, one record to a line
 
 
-def log_files(path: str) -> Iterator[LogFile]:
-    """At least one. What cannot be read is given too, as a file whose functions raise the cause."""
+def log_files(path: str, open_it: Opener | None = None) -> Iterator[LogFile]:
+    """At least one. What cannot be read is given too, as a file whose functions raise the cause.
+
+    With `open_it`, only what that opens is read, and the path is just its name.
+    """
     root = Path("/dev/stdin" if path == "-" else path).absolute()
-    if path == "-":
+    if open_it:
+        yield from _in_pipe(open_it, path, root)
+    elif path == "-":
         yield from _in_pipe(lambda: nullcontext(sys.stdin.buffer), path, root)
     elif os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises where a parent cannot be searched)
         yield from _at_least_one(_in_folder(root), path, root, "the folder holds no files")
@@ -112,7 +119,7 @@ def _in_file(file: Path, name: str) -> Iterator[LogFile]:
     return _at_least_one(files(), name, file, "the archive holds no files")
 
 
-def _in_pipe(open_it: Callable[[], AbstractContextManager[IO[bytes]]], name: str, path: Path) -> Iterator[LogFile]:
+def _in_pipe(open_it: Opener, name: str, path: Path) -> Iterator[LogFile]:
     def files() -> Iterator[LogFile]:
         with open_it() as pipe:
             counted = archives.CountedStream(pipe)
