@@ -288,7 +288,8 @@ def test_the_timer_quarantines_only_if_told_and_returns_no_node_on_an_old_readin
             "-o",
             tmp_path / "topology.conf",
         )
-        run("generate", "slurm", *readings, *given, "--force", exit=exit)
+        said = run("generate", "slurm", *readings, *given, "--force", exit=exit).stderr
+        assert ("NodeName=n1 State=DRAIN" in said or "n[1-2] State=DRAIN" in said) == (not enabled)
         return scheduler.held()
 
     with serving(lambda request: heard.append(json.loads(request.body)) or (200, {})) as url:

@@ -58,6 +58,10 @@ class QuarantinePlan:
     findings: Sequence[Finding] = ()
     next_release: float | None = None
 
+    @property
+    def held_afterwards(self) -> set[str]:
+        return {each.node for each in self.held} | {step.node for step in self.take}
+
 
 class JournalEntry(NamedTuple):
     time: float

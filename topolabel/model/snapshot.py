@@ -9,7 +9,7 @@ from topolabel.base import hostlist, hostnames
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, CableMemory, SwitchGroup
 from topolabel.model.findings import Finding
-from topolabel.model.nodes import Node
+from topolabel.model.nodes import Availability, Node, Scheduling
 from topolabel.model.readings import Aspect
 
 
@@ -49,6 +49,14 @@ class Snapshot:
         hosts = hostnames.match([hostnames.Spellings(rank=0, names=left), hostnames.Spellings(rank=1, names=own)])
         spelled = {node: hosts.aliases.get(host, host) for host, node in own.items() if uses[host] == 1}
         return {node: name for node, name in spelled.items() if name in left and aliases.get(node, node) not in matched}
+
+    def with_drained(self, names: Collection[str]) -> "Snapshot":
+        def drained(node: Node) -> Node:
+            return node._replace(
+                scheduling=(node.scheduling or Scheduling())._replace(availability=Availability.DRAINED)
+            )
+
+        return replace(self, nodes=tuple(drained(node) if node.name in names else node for node in self.nodes))
 
     def node_called(self, name: str) -> Node:
         for node, spelled in zip(self.nodes, self.spelled_as([name]).nodes, strict=True):

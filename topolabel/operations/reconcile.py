@@ -153,6 +153,8 @@ def _plan(
     for target in targets:
         if plans and plans[-1].patches:
             cluster = cluster.after(plans[-1].patches)
+        if plans and plans[-1].drained:
+            snapshot = snapshot.with_drained(plans[-1].drained)
         try:
             plan = target.plan(snapshot, cluster, held)
             if plan.objection and plan.rest and options.keep_going and not options.force:

@@ -30,4 +30,4 @@ def as_text(plan: QuarantinePlan) -> str:
     alike = grouped(entries, lambda entry: (entry[0], entry[2]))
     rows = [(action, hostlist.fold(node for _, node, _ in own), reason) for (action, reason), own in alike.items()]
     table = columns([("ACTION", "NODES", "REASON"), *rows]) if rows else "Nothing to take or to return.\n"
-    return f"{table}Held afterwards: {len(plan.held) + len(plan.take)}, of at most {plan.budget}.\n"
+    return f"{table}Held afterwards: {len(plan.held_afterwards)}, of at most {plan.budget}.\n"

@@ -100,6 +100,7 @@ class QuarantineTarget:
         return Plan(
             findings=planned.findings,
             withheld=withheld,
+            drained=planned.held_afterwards if self.scheduler == "slurm" else (),
             override="raise --max-nodes (quarantine.maxNodes)",
             preview=lambda: Written(text=text, failure=_database_failure(planned)),
             write=lambda progress: replace(self.apply(planned, state, scheduler), text=text),

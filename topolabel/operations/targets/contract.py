@@ -1,6 +1,6 @@
 """A change is data first, so that a dry run, the guards and the real write share one path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -34,6 +34,7 @@ class Plan:
     override: str = "give --force"  # how a person lets them through
     preview: Callable[[], Written] = Written  # what a dry run shows
     patches: Sequence[NodePatch] = ()  # of the nodes' labels, for the targets that follow them
+    drained: Collection[str] = ()  # once it is written, so that the targets after it advise no drain of them
     revisit_at: datetime | None = None
 
     def withheld_findings(self) -> list[Finding]:
