@@ -105,6 +105,34 @@ controller:
     requests: {cpu: 50m, memory: 200Mi}
     limits: {memory: 512Mi}
 
+# Give each Job, JobSet and Kueue Workload that fails a verdict, as an Event. This runs the server, and lets it read pods' logs.
+verdicts:
+  enabled: false
+  # The agents forward their nodes' kernel lines. To read /dev/kmsg they then run privileged, as root.
+  kernelLog: true
+  # With none, all are watched.
+  namespaces: []
+  # From a failure to its verdict, for late kernel lines.
+  wait: 30s
+  # A selector is more label matchers, such as cluster="a". An empty value is the default.
+  loki:
+    url: ""
+    tenant: ""
+    # The nodes' system logs. The label that names the host is host_name by default.
+    nodeLogs:
+      selector: ""
+      hostLabel: ""
+    # The logs of pods that have gone. The labels are namespace and pod by default.
+    workloadLogs:
+      selector: ""
+      namespaceLabel: ""
+      podLabel: ""
+  prometheus:
+    url: ""
+    tenant: ""
+    selector: ""
+    hostLabel: ""
+
 # Have the controller taint broken and blamed nodes with topolabel.io/quarantine:NoSchedule, and return repaired ones.
 quarantine:
   enabled: false

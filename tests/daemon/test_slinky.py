@@ -163,7 +163,7 @@ def test_each_topology_has_the_pods_of_its_selector_or_the_nodes_of_its_partitio
         "blue": {"plugin": "topology/block", "partition": "blue"},
         "empty": {"plugin": "topology/block", "partition": "empty"},
     }
-    with kubelet.serving(kube, "a1", lambda pod, command: new_slurm.run(*command)):
+    with kubelet.serving(kube, "a1", run=lambda pod, command: new_slurm.run(*command)):
         controller = start(install, topologies=topologies)
         assert annotation(kube, "a1") == f"blue:{ONE},team:{ONE}"
         assert (blocks(kube, "team"), blocks(kube, "blue")) == (

@@ -71,7 +71,10 @@ class Release:
         return daemon
 
     def mount(self, pod):
-        """Makes a local folder for each volume, and gives them by their paths in the container."""
+        """Makes a local folder for each volume, and gives them by their paths in the container.
+
+        A host's device becomes a plain file, which the pods of one node share.
+        """
         volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
         mounts = [
             mount
@@ -80,11 +83,19 @@ class Release:
         ]
         folders = {mount["mountPath"]: self._folder / pod["metadata"]["name"] / mount["name"] for mount in mounts}
         for mount in mounts:
+            if "hostPath" in volumes[mount["name"]]:
+                folders[mount["mountPath"]] = self.device(pod["spec"]["nodeName"], mount["name"])
+                continue
             folder = folders[mount["mountPath"]]
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in self._files(volumes[mount["name"]]).items():
                 save(folder, name, _localised(text, folders))
         return folders
+
+    def device(self, node, name):
+        file = self._folder / f"{node}-{name}"
+        file.touch()
+        return file
 
     def _files(self, volume):
         if "configMap" in volume:
@@ -106,6 +117,7 @@ class Release:
 def _localised(text, folders):
     for path, folder in folders.items():
         text = str(folder) if text == path else text
+        text = text.removesuffix(path) + str(folder) if text.endswith(f"={path}") else text
         for before in ("=", " "):
             text = text.replace(f"{before}{path}/", f"{before}{folder}/")
     return text

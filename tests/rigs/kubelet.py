@@ -1,4 +1,4 @@
-"""As much of a kubelet as `exec` needs. The real API server passes the WebSocket through to it."""
+"""As much of a kubelet as `exec` and `logs` need. The real API server passes the WebSocket through to it."""
 
 import base64
 import contextlib
@@ -20,14 +20,17 @@ def _frame(channel, text):
 
 
 @contextlib.contextmanager
-def serving(kube, node, run):
-    """`run(pod, command)` gives a CompletedProcess."""
+def serving(kube, *nodes, run=None, log=None):
+    """`run(pod, command)` gives a CompletedProcess, and `log(pod, query)` a text, or None where there is none."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def do_GET(self):
             url = urlparse(self.path)
+            if url.path.startswith("/containerLogs/"):
+                self._send_log(log(url.path.split("/")[3], parse_qs(url.query)))
+                return
             done = run(url.path.split("/")[3], parse_qs(url.query)["command"])
             accept = hashlib.sha1((self.headers["Sec-WebSocket-Key"] + _WEBSOCKET_GUID).encode()).digest()
             self.send_response(101)
@@ -41,10 +44,20 @@ def serving(kube, node, run):
             self.rfile.read(1)  # the client's goodbye
             self.close_connection = True
 
+        def _send_log(self, text):
+            body = (text or "").encode()
+            self.send_response(404 if text is None else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
         def log_message(self, *arguments):
             pass
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    server = Server(("127.0.0.1", 0), Handler)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(kube.folder / "tls.crt", kube.folder / "tls.key")
     server.socket = context.wrap_socket(server.socket, server_side=True)
@@ -53,7 +66,8 @@ def serving(kube, node, run):
         "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
         "daemonEndpoints": {"kubeletEndpoint": {"Port": server.server_port}},
     }
-    kube.api("PATCH", f"/api/v1/nodes/{node}/status", {"status": status})
+    for node in nodes:
+        kube.api("PATCH", f"/api/v1/nodes/{node}/status", {"status": status})
     try:
         yield
     finally:

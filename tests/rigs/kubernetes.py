@@ -74,10 +74,10 @@ class ControlPlane:
         eventually(ready, "the API server's start")
 
     @contextlib.contextmanager
-    def scheduling(self):
+    def scheduling(self, controllers="daemonset"):
         common = f"--kubeconfig {self.kubeconfig()} --leader-elect=false --secure-port 0"
         self._spawn("kube-scheduler", common)
-        self._spawn("kube-controller-manager", common, "--controllers daemonset")
+        self._spawn("kube-controller-manager", common, f"--controllers {controllers}")
         try:
             yield
         finally:

@@ -12,7 +12,7 @@ from pydantic import Field
 from topolabel.base import clock, hostlist
 from topolabel.base.errors import SourceError
 from topolabel.base.hostnames import short_name
-from topolabel.base.settings import Duration
+from topolabel.base.settings import Duration, Settings
 from topolabel.clients import http
 from topolabel.collectors.contract import CollectorParams, CollectorRequest
 
@@ -53,6 +53,14 @@ class QuerySettings(CollectorParams):
 
     def matchers(self, label: str, hosts: Sequence[str]) -> str:
         return ",".join(filter(None, [host_matcher(label, hosts), self.selector]))
+
+
+class WorkloadLogs(Settings):
+    """How Loki's labels name a pod."""
+
+    selector: str = ""  # more label matchers
+    namespace_label: LabelName = "namespace"
+    pod_label: LabelName = "pod"
 
 
 def _refusal(response: "BaseHTTPResponse") -> str:

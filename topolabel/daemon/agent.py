@@ -11,6 +11,7 @@ from topolabel.base.errors import TopolabelError, WriteError
 from topolabel.base.logs import log
 from topolabel.clients import kubernetes, process
 from topolabel.daemon import metrics, runtime
+from topolabel.daemon.forwarder import Forwarder
 from topolabel.generators.labels.desired import LabelPolicy
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import NO_POD
@@ -19,6 +20,7 @@ from topolabel.model.snapshot import Snapshot
 from topolabel.operations.own_node import plan_own_node
 from topolabel.providers.gpu import nvidia_smi
 from topolabel.providers.maps.guid_map import normalise
+from topolabel.store import kernel_lines
 from topolabel.store.agent_report import AgentReport
 from topolabel.topology.merge.claims import RepairClique, mark_repair
 from topolabel.views.labels import describe
@@ -29,7 +31,13 @@ _API_PATIENCE = 900  # seconds that retries against a struggling API server can 
 
 class Agent:
     def __init__(
-        self, node: str, policy: LabelPolicy | None, timeout: float, sysfs: Path, repair_cliques: Sequence[RepairClique]
+        self,
+        node: str,
+        policy: LabelPolicy | None,
+        timeout: float,
+        sysfs: Path,
+        repair_cliques: Sequence[RepairClique],
+        kernel_log: str | None = None,
     ) -> None:
         """With no policy it only reports."""
         self.node = node
@@ -38,6 +46,9 @@ class Agent:
         self.sysfs = sysfs
         self.repair_cliques = repair_cliques
         self.metrics = metrics.Metrics(timeout + _API_PATIENCE, whole_cluster=False)
+        self.kernel_log = kernel_log
+        self._forwarder: Forwarder | None = None
+        self._keeps_running = False
         self._last: Node | None = None
 
     @cached_property
@@ -45,9 +56,15 @@ class Agent:
         return kubernetes.Kubernetes()
 
     def run(self, interval: float, listen: str) -> NoReturn:
+        self._keeps_running = True
         self.metrics.patience += interval
         metrics.serve(self.metrics, listen)
         runtime.repeat(self.step, interval, self.metrics.beat)
+
+    def once(self) -> None:
+        self.step()
+        if self._forwarder:
+            self._forwarder.once()
 
     def step(self) -> None:
         node = self._read()
@@ -79,10 +96,20 @@ class Agent:
                 guids.add(normalise(file.read_text().strip()))
         return tuple(sorted(guid for guid in guids if guid.strip("0")))
 
+    def _forward(self, published: str | None) -> None:
+        """Forwarding starts once the node has said what was sent before. A Node that is made anew has lost it."""
+        if self._forwarder:
+            self._forwarder.published = published
+        elif self.kernel_log:
+            self._forwarder = Forwarder(self.client, self.node, self.kernel_log, published, self.metrics)
+            if self._keeps_running:
+                self._forwarder.start()
+
     def _write(self, node: Node) -> None:
         present = self.client.get(kubernetes.path(kubernetes.NODES, self.node))
         if not present:
             raise WriteError(f"the cluster has no node {self.node!r}; check --node or NODE_NAME")
+        self._forward(kernel_lines.text_on(present))
         report = AgentReport(pod=self.client.own_pod() or NO_POD, node=node, adapters=self._adapters())
         if change := plan_own_node(report, KubeNode.of(present), self.policy, now()):
             writer.patch(self.client, change)

@@ -10,6 +10,7 @@ from topolabel.base import document, yaml_text
 from topolabel.base.errors import InputError
 from topolabel.base.settings import CommaList, Delay, Duration, Pairs, Settings, TextList
 from topolabel.collectors.contract import CollectorParams
+from topolabel.collectors.query_settings import WorkloadLogs
 from topolabel.collectors.registry import collectors
 from topolabel.generators.labels.params import LabelParams
 from topolabel.generators.object_params import ObjectParams
@@ -38,6 +39,17 @@ class QuarantineSettings(Settings):
     enabled: bool = False
     max_nodes: int | None = Field(default=None, ge=0)
     settle: Delay = 600
+
+
+class VerdictSettings(Settings):
+    """For `serve`: a verdict for each workload that fails in Kubernetes."""
+
+    enabled: bool = False
+    namespaces: CommaList = ()
+    wait: Delay = 30
+    catch_up: Duration = 86400
+    discovery_interval: Duration = 30
+    workload_logs: WorkloadLogs = Field(default_factory=WorkloadLogs)
 
 
 class ServerSettings(Settings):
@@ -80,6 +92,7 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     page_size: int | None = Field(default=None, ge=1)
     db: str | None = None
     quarantine: QuarantineSettings = Field(default_factory=QuarantineSettings)
+    verdicts: VerdictSettings = Field(default_factory=VerdictSettings)
     webhook: WebhookSettings = Field(default_factory=WebhookSettings)
     worker: WorkerSettings = Field(default_factory=WorkerSettings)
     env: Pairs = Field(default_factory=dict, repr=False)

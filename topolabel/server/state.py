@@ -4,10 +4,11 @@ import json
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 from fastapi import Response
 
+from topolabel.base.errors import SourceError, WriteError
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.config import Config
 from topolabel.operations.ledger import Ledger
@@ -35,6 +36,19 @@ class RefusalError(Exception):
 
 def as_json(body: Any, status: int = 200) -> Response:
     return Response(json.dumps(body, default=str), status, media_type="application/json")
+
+
+class UnusableDatabase(Database):
+    """Stands for a file that could not be opened, so that only what needs it fails."""
+
+    def __init__(self, error: str) -> None:
+        self.error = error
+
+    def transaction(self) -> NoReturn:
+        raise WriteError(self.error)
+
+    def select(self, query: str, *values: object) -> NoReturn:
+        raise SourceError(self.error)
 
 
 @dataclass(slots=True)

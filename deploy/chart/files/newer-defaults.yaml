@@ -10,6 +10,17 @@ server:
   service: {type: ClusterIP, port: 49021, annotations: {}}
   persistence: {enabled: true}
 quarantine: {enabled: false, settle: 10m}
+verdicts:
+  enabled: false
+  kernelLog: true
+  namespaces: []
+  wait: 30s
+  loki:
+    url: ""
+    tenant: ""
+    nodeLogs: {selector: "", hostLabel: ""}
+    workloadLogs: {selector: "", namespaceLabel: "", podLabel: ""}
+  prometheus: {url: "", tenant: "", selector: "", hostLabel: ""}
 webhook: {secret: "", format: json}
 kueue: {enabled: false}
 kai: {enabled: false}

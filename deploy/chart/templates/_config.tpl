@@ -60,6 +60,22 @@
 {{- end }}
 {{- end }}
 
+{{- if and (eq (index . 1) "server") $values.verdicts.enabled }}
+{{- $verdicts := deepCopy $values.verdicts }}
+{{- $wanted := dict "verdicts" (pick $verdicts "enabled" "namespaces" "wait") }}
+{{- if $verdicts.loki.url }}
+{{- $_ := set $wanted "loki" (merge (pick $verdicts.loki "url" "tenant") $verdicts.loki.nodeLogs) }}
+{{- $_ = set $wanted.verdicts "workloadLogs" (include "topolabel.given" $verdicts.loki.workloadLogs | fromYaml) }}
+{{- end }}
+{{- if $verdicts.prometheus.url }}{{ $_ := set $wanted "prometheus" $verdicts.prometheus }}{{ end }}
+{{- range $section, $keys := $wanted }}
+{{- $given := include "topolabel.given" $keys | fromYaml }}
+{{- $_ := set $config $section (mergeOverwrite (get $config $section | default dict) $given) }}
+{{- end }}
+{{- /* A verdict must see a tray in the repair partition as the controller does. */}}
+{{- with ($values.controller.config).repairClique }}{{ $_ := merge $config (dict "repairClique" .) }}{{ end }}
+{{- end }}
+
 {{- if $values.webhook.secret }}
 {{- $_ := set $config "webhook" (merge ($config.webhook | default dict) (pick $values.webhook "format")) }}
 {{- end }}

@@ -44,6 +44,11 @@ app.kubernetes.io/instance: {{ toYaml .Values.fullnameOverride }}
 - --log-format={{ .Values.logFormat }}
 {{- end }}
 
+{{/* Not empty if the agents forward kernel lines. */}}
+{{- define "topolabel.forwards" -}}
+{{ if and .Values.verdicts.enabled .Values.verdicts.kernelLog }}true{{ end }}
+{{- end }}
+
 {{- define "topolabel.livenessProbe" -}}
 livenessProbe:
   httpGet: {path: /healthz, port: metrics}

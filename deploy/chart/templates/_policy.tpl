@@ -112,6 +112,9 @@ annotations:
   words: only topolabel.io annotations, and not those of the quarantine
   pattern: ^topolabel[.]io/
   except: [topolabel.io/quarantine, topolabel.io/blamed]
+  {{- if include "topolabel.forwards" . }}
+  keys: [kernel.topolabel.io/lines]
+  {{- end }}
 {{- end }}
 
 {{/* For the controller and the server. Takes (list $ COMPONENT). */}}
@@ -149,7 +152,10 @@ annotations:
 labels:
   words: no label without server.mayLabel
 annotations:
-  words: only Slinky's annotation
-  keys: [topology.slinky.slurm.net/spec]
+  {{- $keys := list }}
+  {{- if has "slinky" (include "topolabel.engines" . | fromJsonArray) }}{{ $keys = append $keys "topology.slinky.slurm.net/spec" }}{{ end }}
+  {{- if (first .).Values.verdicts.enabled }}{{ $keys = append $keys "topolabel.io/blamed" }}{{ end }}
+  words: only the annotation {{ join " or " $keys }}
+  keys: {{ toJson $keys }}
 {{- end }}
 {{- end }}

@@ -23,6 +23,12 @@ env:
   # nvidia-smi and NVML only. No GPU is requested, so none is taken from a workload.
   - {name: NVIDIA_VISIBLE_DEVICES, value: all}
   - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+{{- if include "topolabel.forwards" . }}
+volumes:
+  - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
+volumeMounts:
+  - {name: kmsg, mountPath: /host/kmsg, readOnly: true}
+{{- end }}
 {{- end }}
 
 {{- if .Values.agent.enabled }}
@@ -58,6 +64,9 @@ spec:
             {{- if .Values.agent.reportOnly }}
             - --report-only
             {{- end }}
+            {{- if include "topolabel.forwards" . }}
+            - --kernel-log=/host/kmsg
+            {{- end }}
           {{- include "topolabel.container" $pod | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 49022}
@@ -68,5 +77,10 @@ spec:
             periodSeconds: 3
             failureThreshold: 40
             timeoutSeconds: 3
+          {{- if include "topolabel.forwards" . }}
+          # Only a privileged container may open a host's device, and only root then has CAP_SYSLOG.
+          securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}
+          {{- else }}
           {{- include "topolabel.securityContext" . | nindent 10 }}
+          {{- end }}
 {{- end }}

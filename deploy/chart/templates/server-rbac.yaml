@@ -1,7 +1,7 @@
 {{- if .Values.server.enabled }}
 {{- $server := list . "server" }}
 {{- $engines := include "topolabel.engines" $server | fromJsonArray }}
-{{- $patches := or (has "k8s" $engines) (has "slinky" $engines) }}
+{{- $patches := or (has "k8s" $engines) (has "slinky" $engines) .Values.verdicts.enabled }}
 {{ include "topolabel.serviceAccount" $server }}
 {{ include "topolabel.role" (list . "server" "" "server") }}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch{{ if $patches }}, patch{{ end }}]}
@@ -13,6 +13,18 @@
   - {apiGroups: [{{ $group }}], resources: [{{ join ", " $kinds }}], verbs: [get, list]}
   {{- end }}
   {{- end }}
+{{- if .Values.verdicts.enabled }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+{{- range uniq .Values.verdicts.namespaces | default (list "") }}
+{{ include "topolabel.role" (list $ "server" . (print "server-verdicts-" . | trimSuffix "-")) }}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [create, list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
+{{- end }}
+{{- end }}
 {{ include "topolabel.role" (list . "server" .Release.Namespace "server") }}
   {{- include "topolabel.ownRules" $server | nindent 2 }}
 {{- include "topolabel.configRoles" $server }}

@@ -28,6 +28,7 @@ volumeMounts:
 {{- $server := list . "server" }}
 {{- $pod := append $server (include "topolabel.serverParts" . | fromYaml) }}
 {{- $scheme := ((.Values.server.config).http).ssl | empty | ternary "HTTP" "HTTPS" }}
+{{- $isReachable := or .Values.server.tokenSecret .Values.server.noAuth }}
 {{ include "topolabel.configMap" $server }}
 {{- if .Values.server.persistence.enabled }}
 ---
@@ -43,6 +44,7 @@ spec:
   {{- end }}
   resources: {requests: {storage: {{ quote .Values.server.storage }}}}
 {{- end }}
+{{- if $isReachable }}
 ---
 apiVersion: v1
 kind: Service
@@ -58,6 +60,7 @@ spec:
     {{- include "topolabel.selector" $server | nindent 4 }}
   ports:
     - {name: http, port: {{ .Values.server.service.port }}, targetPort: 49021}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -76,10 +79,13 @@ spec:
             - --db=/data/topolabel.db
             - --history=/data/history
             - --interval={{ .Values.server.interval }}
-            - --listen=0.0.0.0:49021
+            - --listen={{ if $isReachable }}0.0.0.0{{ else }}127.0.0.1{{ end }}:49021
             - --log-format={{ .Values.logFormat }}
+            {{- if $isReachable }}
             - {{ if .Values.server.tokenSecret }}--token-file=/etc/topolabel-token/token{{ else }}--no-auth{{ end }}
+            {{- end }}
           {{- include "topolabel.container" $pod | nindent 10 }}
+          {{- if $isReachable }}
           ports:
             - {name: http, containerPort: 49021}
           readinessProbe:
@@ -89,5 +95,14 @@ spec:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             initialDelaySeconds: 20
             timeoutSeconds: 30
+          {{- else if eq $scheme "HTTP" }}
+          # The kubelet cannot reach a pod's loopback.
+          livenessProbe:
+            exec:
+              command: [python3, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 49021); c.request('GET', '/healthz'); c.getresponse()"]
+            initialDelaySeconds: 20
+            periodSeconds: 30
+            timeoutSeconds: 30
+          {{- end }}
           {{- include "topolabel.securityContext" . | nindent 10 }}
 {{- end }}

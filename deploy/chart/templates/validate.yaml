@@ -7,6 +7,15 @@
 {{- end }}
 {{- end }}
 
+{{- if and .Values.server.enabled (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
+{{- fail "server needs tokenSecret, or noAuth" }}
+{{- end }}
+{{- /* A server that is there only for verdicts needs neither: without them it listens on loopback, and has no Service. */}}
+{{- if .Values.verdicts.enabled }}{{ $_ := set .Values.server "enabled" true }}{{ end }}
+{{- if ((.Values.server.config).verdicts).enabled }}
+{{- fail "set verdicts.enabled in place of server.config.verdicts.enabled, so that the server gets its permissions" }}
+{{- end }}
+
 {{- $controller := .Values.controller.enabled }}
 {{- $server := .Values.server.enabled }}
 {{- $agentsLabel := and .Values.agent.enabled (not .Values.agent.reportOnly) }}
@@ -37,9 +46,6 @@
 {{- end }}
 {{- if and .Values.webhook.secret (not $controller) (not $server) }}
 {{- fail "webhook.secret needs controller.enabled or server.enabled, which send the messages" }}
-{{- end }}
-{{- if and $server (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
-{{- fail "server needs tokenSecret, or noAuth" }}
 {{- end }}
 
 {{- $known := .Files.Get "files/providers.yaml" | fromYaml }}

@@ -15,6 +15,7 @@ from topolabel.cli.options.labels import policy_of, policy_options
 @click.option("--timeout", type=DurationType(), default="20s", show_default=True, help="For nvidia-smi.")
 @click.option("--sysfs", metavar="DIR", default="/sys", show_default=True, help="Where adapter GUIDs are read.")
 @click.option("--repair-clique", metavar="[UUID.]ID", multiple=True, help="The out-for-repair partition.")
+@click.option("--kernel-log", metavar="FILE", help="Forward the telling lines of this log, such as /dev/kmsg.")
 @policy_options
 @daemon_options("127.0.0.1:49022")
 def command(
@@ -25,6 +26,7 @@ def command(
     timeout: float,
     sysfs: str,
     repair_clique: tuple[str, ...],
+    kernel_log: str | None,
     hold: float | None,
     gpu_clique: str | None,
     label_profile: str | None,
@@ -46,8 +48,8 @@ def command(
     from topolabel.topology.merge.claims import RepairClique
 
     policy = None if report_only else policy_of(None, hold, gpu_clique, label_profile)
-    agent = Agent(node, policy, timeout, Path(sysfs), [*map(RepairClique.parse, repair_clique)])
+    agent = Agent(node, policy, timeout, Path(sysfs), [*map(RepairClique.parse, repair_clique)], kernel_log)
     if once:
-        agent.step()
+        agent.once()
     else:
         agent.run(interval, listen)

@@ -21,6 +21,7 @@ from topolabel.operations.sources import Reader, Sources
 @click.option(
     "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings for --history."
 )
+@click.option("--watch-workloads", is_flag=True, help="Give each Job, JobSet and Kueue Workload that fails a verdict.")
 @click.option("--token-file", metavar="FILE", help="Require this bearer token.")
 @click.option("--no-auth", is_flag=True, help="Serve an address other than loopback without a token.")
 @click.option("--tls-cert", metavar="FILE")
@@ -34,6 +35,7 @@ def command(
     listen: str | None,
     db: str | None,
     interval: float,
+    watch_workloads: bool,
     token_file: str | None,
     no_auth: bool,
     tls_cert: str | None,
@@ -49,7 +51,7 @@ def command(
     """
     from topolabel.daemon import metrics, runtime
     from topolabel.server import app
-    from topolabel.server.state import ServerState
+    from topolabel.server.state import ServerState, UnusableDatabase
 
     host, port = metrics.address_of(listen or f"127.0.0.1:{config.http.port}")
     token = document.load(token_file).text.strip() if token_file else None
@@ -67,9 +69,15 @@ def command(
         Reader(sources)  # checks the providers' parameters
     runtime.start(log_format)
     catalog, ledger = rules.load(folders), Ledger.open(db or config.db or "topolabel.db", config)
-    if not ledger.database:
+    watches = watch_workloads or config.verdicts.enabled
+    if not (ledger.database or watches):
         raise InputError(str(ledger.error))
-    state = ServerState(sources=sources, config=config, catalog=catalog, database=ledger.database, ledger=ledger)
+    database = ledger.database or UnusableDatabase(str(ledger.error))
+    state = ServerState(sources=sources, config=config, catalog=catalog, database=database, ledger=ledger)
+    if watches:
+        from topolabel.server.verdicts.watcher import Watcher
+
+        Watcher(state).start()
     if sources and sources.history:
         threading.Thread(target=runtime.repeat, args=(lambda: state.snapshot(max_age=0), interval), daemon=True).start()
     app.serve(app.build(state, token), host, port, tls_cert, tls_key)

@@ -43,15 +43,17 @@ def _listed(path: str | None, job: str | None, local: tzinfo | None, may_be_empt
 
 
 def from_kueue(name: str) -> tuple[list[Execution], list[Task]]:
-    """Any workload on Kubernetes, with or without Kueue: its runs, and the task that reads its pods' logs."""
+    """Any workload on Kubernetes, with or without Kueue: its runs, and the tasks that read its logs."""
     from topolabel.clients.kubernetes import Kubernetes  # slow to import
     from topolabel.collectors.jobs.workloads import logs, reader
+    from topolabel.operations.forwarded_evidence import forwarded_lines_now
 
     client = Kubernetes()
     found = reader.read(client, name)
-    collect = partial(logs.collect, client, found.namespace, found.pods)
+    collect = partial(logs.collect, partial(logs.fetch, client, found.namespace), found.pods)
     connector = "kueue" if name.count("/") == 1 else "kubernetes"
-    return found.executions, [Task(connector=connector, source=EvidenceSource.APPLOG, location=name, collect=collect)]
+    pod_logs = Task(connector=connector, source=EvidenceSource.APPLOG, location=name, collect=collect)
+    return found.executions, [pod_logs, *forwarded_lines_now(client, found.executions)]
 
 
 def by_hand(nodes: str, start: str | None, end: str | None, state: str | None, local: tzinfo | None) -> Execution:

@@ -54,6 +54,22 @@ def spans(workload: KubeObject) -> list[RunSpan]:
     return [present]
 
 
+def eviction_count(workload: KubeObject) -> int:
+    """A Kueue that keeps no statistics shows only whether there has been one."""
+    status = workload.get("status") or {}
+    was_evicted = any(condition["type"] == "Evicted" for condition in status.get("conditions") or ())
+    return max(int(sum(entry["count"] for entry in _evictions(status))), int(was_evicted))
+
+
+def was_set_aside(workload: KubeObject) -> bool:
+    """Kueue also finishes a Workload that it replaces, or whose owner has gone."""
+    conditions = (workload.get("status") or {}).get("conditions") or ()
+    return any(
+        (each["type"], each["status"]) == ("Finished", "True") and each["reason"] not in ("Succeeded", "Failed")
+        for each in conditions
+    )
+
+
 def _since(condition: KubeObject | None) -> float | None:
     return time_of(condition.get("lastTransitionTime")) if condition else None
 

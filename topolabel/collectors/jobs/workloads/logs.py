@@ -1,22 +1,35 @@
 """The logs of a workload's pods."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from topolabel.base.errors import SourceError
 from topolabel.clients import kubernetes
-from topolabel.clients.http import HttpError
 from topolabel.clients.kubernetes import Kubernetes
 from topolabel.collectors.jobs.workloads.pods import JobPod, PodLog
 from topolabel.collectors.logs import scanning
 from topolabel.collectors.logs.gatherer import Gatherer, Stream
 
-_TAIL_LINES = 5000
+TAIL_LINES = 5000
+_MAX_BYTES = 4 * 1024**2  # of one answer
+_TAIL_OF_LONG_LINES = 200
 _MAX_FAILURES = 200  # each can take a timeout, so a cluster whose kubelets cannot be reached is not asked to the end
 
 
-def collect(client: Kubernetes, namespace: str, pods: Sequence[JobPod], gatherer: Gatherer, stream: Stream) -> None:
+def fetch(client: Kubernetes, namespace: str, pod: JobPod, log: PodLog) -> str:
+    url = f"{kubernetes.path(kubernetes.namespaced(namespace, 'pods'), pod.name)}/log"
+    query = {"container": log.container, "timestamps": "true", "limitBytes": _MAX_BYTES}
+    query |= {"previous": "true"} if log.previous else {}
+    text = client.text(url, query | {"tailLines": TAIL_LINES})
+    # The limit cuts off the end, which is the part that matters.
+    is_cut = len(text.encode()) >= _MAX_BYTES
+    return client.text(url, query | {"tailLines": _TAIL_OF_LONG_LINES}) if is_cut else text
+
+
+def collect(
+    text_of: Callable[[JobPod, PodLog], str], pods: Sequence[JobPod], gatherer: Gatherer, stream: Stream
+) -> None:
     """One pod whose node is gone does not cost the others' logs. Each log is dropped once it has been read."""
     if not pods:
         raise SourceError("no pod of it is left on a node, so there are no logs; give saved ones with --logs or --loki")
@@ -24,14 +37,12 @@ def collect(client: Kubernetes, namespace: str, pods: Sequence[JobPod], gatherer
     lock = threading.Lock()
 
     def read(pod: JobPod) -> None:
-        url = f"{kubernetes.path(kubernetes.namespaced(namespace, 'pods'), pod.name)}/log"
         for log in pod.logs:
             if len(failures) >= _MAX_FAILURES:
                 return
-            query = {"container": log.container, "timestamps": "true", "tailLines": _TAIL_LINES}
             try:
-                text = client.text(url, query | ({"previous": "true"} if log.previous else {}))
-            except HttpError as error:
+                text = text_of(pod, log)
+            except SourceError as error:
                 failures.append(str(error))
                 continue
             own = Stream(

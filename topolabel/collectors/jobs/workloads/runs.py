@@ -23,15 +23,20 @@ def split(spans: Sequence[RunSpan], pods: Sequence[JobPod]) -> list[PodRun]:
     runs = []
     for span in evicted:
         own = [pod for pod in pods if _start(pod) < (present.start or span.end or 0)]
-        runs.append(PodRun(span=span, pods=own, mishaps=_last_mishaps(own, span.end)))
+        runs.append(whole(span, own))
         pods = [pod for pod in pods if _start(pod) >= (present.start or span.end or 0)]
     *retried, last = _attempts(pods)
     for own in retried:
         span = RunSpan(state="FAILED", end=max(pod.end or 0 for pod in own))
-        runs.append(PodRun(span=span, pods=own, mishaps=_last_mishaps(own, span.end)))
+        runs.append(whole(span, own))
     if retried:
         present = present._replace(start=min(map(_start, last)))
     return [*runs, *_present_runs(present, last)]
+
+
+def whole(span: RunSpan, pods: Sequence[JobPod]) -> PodRun:
+    """For pods that are known to be one run, which has ended."""
+    return PodRun(span=span, pods=pods, mishaps=_last_mishaps(pods, span.end))
 
 
 def _start(pod: JobPod) -> float:
@@ -57,7 +62,7 @@ def _present_runs(span: RunSpan, pods: Sequence[JobPod]) -> Iterator[PodRun]:
     end = span.end or (None if state in ("RUNNING", "PENDING") else max((p.end for p in pods if p.end), default=None))
     span = span._replace(state=state, end=end)
     if state not in ("RUNNING", "COMPLETED"):
-        yield PodRun(span=span, pods=pods, mishaps=_last_mishaps(pods, end))
+        yield whole(span, pods)
         return
     mishaps = _last_mishaps(pods, None)
     died = max((mishap.time for mishap in mishaps if mishap.time), default=None)

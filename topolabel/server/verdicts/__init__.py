@@ -1,0 +1,1 @@
+"""Gives each failed Job, JobSet and Kueue Workload a verdict, unasked."""
