@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.report.morning import HOSTILE, fault, job, stored
 from tests.rigs import program
 from tests.support import run, save, sources
 from topolabel.demo import cluster as clusters
@@ -84,6 +85,19 @@ def test_a_verdict_is_drawn_on_the_map(opened, tmp_path):
     )
     expect(page.locator("li.origin")).to_have_text("r002-c07◆ ORIGIN")
     expect(page.locator("li.victim")).to_have_count(15)
+
+
+def test_the_report_lists_everything_and_its_text_stays_text(opened, tmp_path):
+    evil = fault("r001-c01", HOSTILE, action=HOSTILE, evidence=HOSTILE + "\udcff")
+    jobs = [job(HOSTILE, evil, nodes=99), *(job(str(n), fault(None, f"switch {n}")) for n in range(80))]
+    page = opened("report", *sources(tmp_path, clusters.example()), *stored(tmp_path, *jobs))
+    expect(page.locator("img")).to_have_count(0)
+    expect(page.locator("#to_do li.shared-part")).to_have_count(80)
+    for selector in ("#to_do pre", "#failures b", "#failures code"):
+        expect(page.locator(selector).first).to_contain_text("<img src=x onerror=alert(1)>")
+    expect(page.locator("#changes")).to_contain_text("not known: give --history")
+    page.click("nav a:text('What fits')")
+    expect(page.locator("#fits td:text('9 + 9')")).to_be_in_viewport()
 
 
 def test_ten_thousand_nodes(opened, tmp_path):

@@ -99,6 +99,11 @@ def read(sources: Sources, cluster: ClusterView | None = None) -> Reconciled:
     return _reconcile(sources, [], QuietTerminal(), PassOptions(cluster=cluster))
 
 
+def read_what_can_be(sources: Sources, cluster: ClusterView) -> Reconciled:
+    """A source that fails does not stop the others, and the history is left as it is."""
+    return _reconcile(sources, [], QuietTerminal(), PassOptions(cluster=cluster, keep_going=True, dry_run=True))
+
+
 def snapshot_of(sources: Sources, cluster: ClusterView | None = None) -> Snapshot:
     return read(sources, cluster).snapshot
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "attribute": "Say why a job failed: the origin, and its victims.",
     "quarantine": "Take bad nodes out of service, and return repaired ones.",
     "worker": "Give every failed Slurm job its verdict, as the hook hands it over.",
+    "report": "Print the morning's page: what to do, what changed, what failed.",
     "rules": "List or test the attribution rules.",
     "verdicts": "List the stored verdicts.",
     "offenders": "List the parts that keep appearing in stored verdicts.",

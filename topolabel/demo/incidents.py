@@ -33,8 +33,8 @@ class Incident:
     nodes: list[str]  # the job's
     lines: list[InjectedLine] = field(default_factory=list)
 
-    def syslog(self) -> str:
-        return "".join(f"{line}\n" for line in self.lines)
+    def syslog(self, delay: float = 0) -> str:
+        return "".join(f"{line._replace(time=line.time + delay)}\n" for line in self.lines)
 
 
 def xid(code: int, message: str, gpu: str = PCI_IDS[1]) -> str:
@@ -158,6 +158,6 @@ def example(cluster: Cluster) -> Incident:
     return inject(cluster, [host.name for host in cluster.rack("r002")[:16]], "r002-c07", "link", random.Random(14))
 
 
-def sacct(incident: Incident) -> str:
-    start, end = (datetime.fromtimestamp(moment, UTC).isoformat() for moment in (START, END))
+def sacct(incident: Incident, delay: float = 0) -> str:
+    start, end = (datetime.fromtimestamp(moment + delay, UTC).isoformat() for moment in (START, END))
     return f"JobID|State|Start|End|NodeList\n4242|FAILED|{start}|{end}|{hostlist.fold(incident.nodes)}\n"

@@ -32,6 +32,7 @@ class KubeNode(NamedTuple):
     address: str | None = None
     is_ready: bool = True  # also where Kubernetes has not said
     is_quarantined: bool = False
+    is_cordoned: bool = False
     condition_reason: str | None = None  # of our own condition
 
     @classmethod
@@ -55,6 +56,7 @@ class KubeNode(NamedTuple):
             is_quarantined=any(
                 (each["key"], each["effect"]) == (QUARANTINE, "NoSchedule") for each in spec.get("taints") or ()
             ),
+            is_cordoned=bool(spec.get("unschedulable")),
             condition_reason=next(
                 (each.get("reason", "") for each in status.get("conditions") or () if each["type"] == CONDITION), None
             ),

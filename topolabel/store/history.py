@@ -36,7 +36,7 @@ def _has_cables(file: Path) -> bool:
     return False
 
 
-def _with_the_silent(snapshot: Snapshot, last: Snapshot, keeps_absent: bool) -> Snapshot:
+def with_the_silent(snapshot: Snapshot, last: Snapshot, keeps_absent: bool) -> Snapshot:
     """A rack that is off still belongs to the cluster, and a job that it ended is judged on where it was."""
     nodes = {node.name: node for node in snapshot.nodes}
     for was in last.spelled_as(nodes.keys()).nodes:
@@ -92,10 +92,14 @@ class History:
 
     def expected_cabling(self, moment: datetime) -> ExpectedCabling:
         """Each cable as the history first saw it. Entries from runs that scanned no fabric are passed over."""
+        entry = self.last_scan(moment)
+        return expectation.from_history_entry(entry) if entry else ExpectedCabling()
+
+    def last_scan(self, moment: datetime) -> Snapshot | None:
         for file in filter(_has_cables, reversed(self.up_to(moment))):
             with suppress(InputError):
-                return expectation.from_history_entry(self.load(file))
-        return ExpectedCabling()
+                return self.load(file)
+        return None
 
     def record(self, snapshot: Snapshot, accept_cables: bool = False, keeps_absent: bool = True) -> None:
         """Adds an entry if the topology has changed. With `accept_cables`, no earlier cabling is expected any more."""
@@ -111,7 +115,7 @@ class History:
         with files.locked(self.folder / "*"):
             earlier = self.up_to(snapshot.taken_at)
             if last := self.latest(snapshot.taken_at):
-                snapshot = _with_the_silent(snapshot, last.snapshot, keeps_absent)
+                snapshot = with_the_silent(snapshot, last.snapshot, keeps_absent)
                 # A damaged entry is simply followed by a good one.
                 if last.file == earlier[-1] and _same_topology(last.snapshot, snapshot) and not accept_cables:
                     return

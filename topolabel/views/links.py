@@ -31,19 +31,20 @@ def listing(entries: Sequence[CableHealth]) -> str:
 
 def faults(entries: Sequence[CableHealth]) -> str:
     """A switch or a rack that is off is one row, not one for each of its cables."""
-    return table.columns([_TITLES, *_rows_by_cause(entries)])
+    return table.columns([_TITLES, *(row for _, row in by_cause(entries))])
 
 
-def _rows_by_cause(entries: Sequence[CableHealth]) -> Iterator[tuple[str, ...]]:
+def by_cause(entries: Sequence[CableHealth]) -> Iterator[tuple[Sequence[CableHealth], tuple[str, ...]]]:
+    """Each row, after the cables that it stands for."""
     for cause, alike in grouped(entries, lambda entry: entry.shared_cause).items():
         if cause is None or len(alike) <= _MOST_ROWS_FOR_ONE_CAUSE:
-            yield from map(_row, alike)
+            yield from (([entry], _row(entry)) for entry in alike)
             continue
         far_ends = brief((entry.cable.node or entry.cable.peer_switch or "unnamed" for entry in alike), 60)
         if len(adapters := {entry.cable.adapter for entry in alike}) == 1 and (adapter := adapters.pop()):
             far_ends += f" {adapter}"
         switches = brief((entry.cable.switch or "(switch unknown)" for entry in alike), 60)
-        yield alike[0].health, far_ends, switches, "-", f"{len(alike)} cables. {alike[0].reason}"
+        yield alike, (alike[0].health, far_ends, switches, "-", f"{len(alike)} cables. {alike[0].reason}")
 
 
 def _row(entry: CableHealth) -> tuple[str, ...]:

@@ -4,10 +4,8 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib import resources
 from typing import NamedTuple
 
-import jinja2
 from markupsafe import Markup
 
 from topolabel.base import hostlist
@@ -17,7 +15,7 @@ from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.topology.causes import by_cause
 from topolabel.topology.racks import Racks
-from topolabel.views import table
+from topolabel.views import pages, table
 from topolabel.views import verdict as verdict_view
 from topolabel.views.text import as_a_consequence
 
@@ -64,11 +62,8 @@ def page(snapshot: Snapshot, verdicts: Sequence[Verdict] = ()) -> str:
         path = Counter(node.switches for node in members).most_common(1)[0][0]
         wider = " › ".join(reversed(path[1:] or path)) or "No known switch"  # noqa: RUF001
         groups.setdefault(wider, []).append(_rack(members, path, racks, anchors, roles, switches))
-    script = _asset("rack_map.js")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(_asset("rack_map.html.j2")).render(
+    script = pages.asset("rack_map.js")
+    return pages.template("rack_map.html.j2").render(
         summary=table.summary(snapshot),
         taken_at=f"{snapshot.taken_at:%Y-%m-%d %H:%M} UTC",
         groups=sorted(groups.items(), key=lambda group: hostlist.natural_key(group[0])),
@@ -80,14 +75,10 @@ def page(snapshot: Snapshot, verdicts: Sequence[Verdict] = ()) -> str:
         verdicts=[(verdict_view.sentence(verdict, racks), verdict) for verdict in verdicts],
         anchors=anchors,
         linked=_LINKED_TRAYS,
-        style=Markup(_asset("rack_map.css")),
+        style=Markup(pages.asset("rack_map.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-
-
-def _asset(name: str) -> str:
-    return resources.files("topolabel.views").joinpath("templates", name).read_text(encoding="utf-8")
 
 
 def _by_rack(nodes: list[Node], racks: Racks) -> Iterable[list[Node]]:

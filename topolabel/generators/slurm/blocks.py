@@ -18,7 +18,7 @@ from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
 from topolabel.model.nodes import Node
 from topolabel.topology.slurm import sizes
-from topolabel.topology.slurm.model import Block, SlurmTopology, drain_advice
+from topolabel.topology.slurm.model import FOR_A_SHORT_BLOCK, Block, SlurmTopology, drain_advice
 
 
 class Outcome(NamedTuple):
@@ -91,7 +91,7 @@ def _about_left_out(names: set[str], base: int, nodes: Mapping[str, Node]) -> It
         yield warning(
             codes.BLOCK_LEFT_OUT,
             f"{brief(names)}: in no block, because Slurm 24.11 and older refuse one of under {base} nodes."
-            + drain_advice(lead, names, nodes, "short-block"),
+            + drain_advice(lead, names, nodes, FOR_A_SHORT_BLOCK),
             names,
         )
 

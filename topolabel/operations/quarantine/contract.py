@@ -14,6 +14,7 @@ class SchedulerState:
     standings: Mapping[str, Standing]  # of every node
     names: Mapping[str, str] = field(default_factory=dict)  # a host's own name -> the scheduler's, where they differ
     blames: Sequence[Fault] = ()  # that are noted on the nodes
+    comments: Mapping[str, str] = field(default_factory=dict)  # in Slurm, where the marks stand beside other text
     findings: Sequence[Finding] = ()
 
 

@@ -21,14 +21,15 @@ class SlurmScheduler:
         records = _records(scontrol.show_all_nodes())
         uses = Counter(record.host_name for record in records)
         return SchedulerState(
-            standings={record.name: _standing(record) for record in records},
+            standings={record.name: standing_of(record) for record in records},
             names={each.host_name: each.name for each in records if each.host_name and uses[each.host_name] == 1},
+            comments={record.name: record.comment or "" for record in records},
         )
 
     def carry_out(self, step: Step) -> bool:
         """Slurm has no conditional update, so the node is read again just before."""
         record = _records(scontrol.show_node(step.node))[0]
-        if not still_fits(step, _standing(record)):
+        if not still_fits(step, standing_of(record)):
             return False
         settings = {"take": ["State=DRAIN", f"Reason={REASON_PREFIX} {step.reason}"], "release": ["State=RESUME"]}
         comment = marks.put(record.comment or "", step.mark)
@@ -46,7 +47,7 @@ def _records(text: str) -> list[NodeRecord]:
     return records
 
 
-def _standing(record: NodeRecord) -> Standing:
+def standing_of(record: NodeRecord) -> Standing:
     """Some releases go on showing a reason after RESUME, so the state decides whether there is a hold."""
     standing, reason = Standing(mark=marks.find(record.comment or "")), record.reason or ""
     is_drained = not record.state.isdisjoint({"DRAIN", "DRAINED", "DRAINING"})

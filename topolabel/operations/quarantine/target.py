@@ -61,10 +61,18 @@ class QuarantineTarget:
         faults = [*blames.faults, *state.blames]
         blamed = Snapshot(taken_at=snapshot.taken_at, nodes=tuple(map(Node, {fault.node or "" for fault in faults})))
         names = dict(
-            zip((node.name for node in blamed.nodes), (node.name for node in _named(blamed, state)), strict=True)
+            zip(
+                (node.name for node in blamed.nodes),
+                (node.name for node in with_scheduler_names(blamed, state)),
+                strict=True,
+            )
         )
         faults = [fault._replace(node=names[fault.node or ""]) for fault in faults]
-        nodes = [node for node in _named(snapshot, state) if not self.node_selector or node.name in state.standings]
+        nodes = [
+            node
+            for node in with_scheduler_names(snapshot, state)
+            if not self.node_selector or node.name in state.standings
+        ]
         if self.nodes_are_chosen:
             chosen = {node.name for node in nodes}
             faults = [fault for fault in faults if fault.node in chosen]
@@ -173,7 +181,7 @@ class _SafeJournal:
             self.failures.append(f"the journal was not kept: {error}")
 
 
-def _named(snapshot: Snapshot, state: SchedulerState) -> list[Node]:
+def with_scheduler_names(snapshot: Snapshot, state: SchedulerState) -> list[Node]:
     nodes = snapshot.spelled_as({*state.standings, *state.names}).nodes
     return [
         node if node.name in state.standings else node._replace(name=state.names.get(node.name, node.name))

@@ -37,6 +37,7 @@ class Habits:
         self._adapter_uses = Counter(cable.adapter for cable in named)
         self._clues = {host: self._clues_of(host) for host in group.hosts}
         self._offsets: dict[tuple[str, str], Counter[int]] = {}
+        self._usual_offsets: dict[tuple[str, str], int | None] = {}
 
     def _usual_count(self, switch: str) -> int:
         """The commonest; the larger on a tie, since cables go missing more often than they appear."""
@@ -62,11 +63,16 @@ class Habits:
             )
         return self._offsets[switch, clue]
 
+    def _usual_offset(self, switch: str, clue: str) -> int | None:
+        if (switch, clue) not in self._usual_offsets:
+            self._usual_offsets[switch, clue] = majority(self._offsets_between(switch, clue).elements(), _HABIT)
+        return self._usual_offsets[switch, clue]
+
     def likely_ports(self, host: str, switch: str) -> Counter[int]:
         """Racks are cabled in order, so each clue that holds for the neighbours votes for one port."""
         votes: Counter[int] = Counter()
         for clue, value in self._clues[host].items():
-            offset = majority(self._offsets_between(switch, clue).elements(), _HABIT) if clue != switch else None
+            offset = self._usual_offset(switch, clue) if clue != switch else None
             if offset is not None and value + offset > 0:
                 votes[value + offset] += 1
         return votes

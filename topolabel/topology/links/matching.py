@@ -23,6 +23,8 @@ class Comparison:
 
 
 def compare(old: Sequence[Cable], new: Sequence[Cable]) -> Comparison:
+    if not old:
+        return Comparison(in_place=[], moved=[], gone=[], new=list(new), renamed_switches={})
     renamed = _renamed_switches(old, new)
     gone, came = [_with_switch_names(cable, renamed) for cable in old], list(new)
     pairs: list[CablePair] = []

@@ -15,6 +15,8 @@ Plugin = Literal["block", "tree", "flat"]
 SwitchPath = tuple[str, ...]  # nearest first
 # The release that brought short and empty blocks, and topology.yaml.
 SHORT_BLOCKS: Version = (25, 5)
+ADVISED_REASON_PREFIX = "topolabel-"  # of a drain that a finding advises and a person types
+FOR_A_SHORT_BLOCK = "short-block"
 MAX_SWITCH_NAME = 64
 MAX_BLOCK_NAME = 2000
 MAX_HOSTS = 4 * hostlist.MAX_HOSTS  # in all of a file's lists
@@ -128,7 +130,7 @@ def with_hash(name: str, identity: str) -> str:
 
 
 def drain_command(nodes: Sequence[str], why: str) -> str:
-    return f"scontrol update NodeName={hostlist.fold(nodes)} State=DRAIN Reason=topolabel-{why}"
+    return f"scontrol update NodeName={hostlist.fold(nodes)} State=DRAIN Reason={ADVISED_REASON_PREFIX}{why}"
 
 
 def drain_advice(lead: str, names: Iterable[str], nodes: Mapping[str, Node], why: str) -> str:
