@@ -86,7 +86,7 @@ def plant(release, node, *texts):
             log.write(f"4,{log.tell()},{int(time.monotonic() * 1e6)},-;{text}\n")
 
 
-def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, install, space, tools):
+def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, install, space, tools, daemon):
     kube.add_nodes({name: {} for name in TRAYS})
     release = install(VALUES)
     agents = Agents(release, tools, TRAYS)
@@ -147,8 +147,17 @@ def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, insta
         assert time.time() - rejoined >= 1, "the settle time, less the rounding of its start"
         eventually(lambda: placed(space, "next").keys() == set(TRAYS), "the waiting pod's start")
 
-    for daemon in (controller, server):
-        assert " error " not in daemon.log.read_text()
+    for each in (controller, server):
+        assert " error " not in each.log.read_text()
+    # As if the server had been killed after it stored the verdict, and before it told anyone.
+    server.kill()
+    kube.patch("a02", annotations={keys.BLAMED: None})
+    kube.api("DELETE", f"/api/v1/namespaces/{space.name}/events")
+    arguments, environment = release.command(server.pod)
+    daemon(*arguments, **environment)
+    eventually(lambda: keys.BLAMED in kube.annotations("a02"), "the blame's return")
+    controller.passes()
+    assert not tainted(kube), "it was repaired since that fault"
     kube.add_nodes({"n1": {}})
     as_server, as_agent = tries(kube, release.token(server.pod)), tries(kube, release.token(agents.pods["a02"]))
     assert not as_server(annotations(keys.BLAMED))

@@ -1,26 +1,32 @@
 """Notes on each node that a verdict blames that it does, for the controller's quarantine."""
 
+import math
 import time
+from collections.abc import Iterable
 
+from topolabel.base.errors import InputError
 from topolabel.clients import kubernetes
-from topolabel.clients.http import HttpError
 from topolabel.clients.kubernetes import Kubernetes
 from topolabel.model import label_keys as keys
-from topolabel.model.snapshot import Snapshot
-from topolabel.model.verdict import Verdict
+from topolabel.model.faults import Fault
+from topolabel.model.kube_node import KubeNode
 from topolabel.store import blame
 from topolabel.store.blame import StoredBlame
-from topolabel.topology.racks import Racks
-from topolabel.views import verdict_data
 
 
-def publish(client: Kubernetes, verdict: Verdict, snapshot: Snapshot | None) -> None:
-    faults = sorted(verdict_data.to_faults(verdict, Racks.of(snapshot)), key=lambda fault: fault.time)
-    for node, fault in {fault.node: fault for fault in faults if fault.node and fault.blames_its_node}.items():
-        text = blame.dumps(StoredBlame(fault=fault, reached=time.time()))
-        try:
-            body = {"metadata": {"annotations": {keys.BLAMED: text}}}
-            client.call("PATCH", kubernetes.path(kubernetes.NODES, node), body, metadata=True)
-        except HttpError as error:
-            if error.status != 404:  # a node that is gone takes no job
-                raise
+def publish(client: Kubernetes, faults: Iterable[Fault]) -> None:
+    """It can be repeated: a node keeps the blame that it has, unless the new one is for a later fault."""
+    in_order = sorted(faults, key=lambda fault: fault.time)
+    for name, fault in {fault.node: fault for fault in in_order if fault.node and fault.blames_its_node}.items():
+        url = kubernetes.path(kubernetes.NODES, name)
+        node = client.get(url, metadata=True)  # one that is gone takes no job
+        if node and fault.time > _time_of_its_blame(KubeNode.of(node)):
+            text = blame.dumps(StoredBlame(fault=fault, reached=time.time()))
+            client.call("PATCH", url, {"metadata": {"annotations": {keys.BLAMED: text}}}, metadata=True)
+
+
+def _time_of_its_blame(node: KubeNode) -> float:
+    try:
+        return blame.loads(node.annotations.get(keys.BLAMED, ""), node.name).fault.time
+    except InputError:
+        return -math.inf

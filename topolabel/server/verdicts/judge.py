@@ -26,6 +26,7 @@ from topolabel.server.verdicts.mirror import Mirror
 from topolabel.store.verdicts import VerdictStore
 from topolabel.topology.racks import Racks
 from topolabel.views.verdict import sentence
+from topolabel.views.verdict_data import to_faults
 from topolabel.writers import events
 
 
@@ -67,7 +68,7 @@ class Judge:
     def announce(self, failure: FailedRun, verdict: Verdict, snapshot: Snapshot | None) -> None:
         """Both writes can be repeated, and the failure of one does not cost the other."""
         try:
-            blame.publish(self.client, verdict, snapshot)
+            blame.publish(self.client, to_faults(verdict, Racks.of(snapshot)))
         finally:
             self._write_event(failure, sentence(verdict, Racks.of(snapshot)), verdict.to_drain)
 
@@ -79,6 +80,7 @@ class Judge:
         for row in store.rows(since):
             if row.key == key:
                 self._write_event(failure, row.summary, to_drain)
+        blame.publish(self.client, faults)
 
     def _write_event(self, failure: FailedRun, summary: str, to_drain: Sequence[str]) -> None:
         subject = failure.subject
