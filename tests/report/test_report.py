@@ -9,14 +9,17 @@ from datetime import timedelta
 import pytest
 from rich.cells import cell_len
 
-from tests.report.morning import HOSTILE, advised, fault, job, report, stored, to_do
+from tests.report.morning import HOSTILE, NOW, advised, fault, job, report, stored, to_do
 from tests.support import ROOT, froms, run, save, script, sources
 from topolabel.base.clock import now
 from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster, example
+from topolabel.model.quarantine import JournalEntry
 from topolabel.operations.reconcile import Observer, PassOptions, reconcile
 from topolabel.operations.sources import Reader, Sources
+from topolabel.store.database import Database
 from topolabel.store.history import History
+from topolabel.store.journal import Journal
 
 
 def gpus(folder, cluster):
@@ -161,6 +164,7 @@ def test_advice_from_a_saved_listing_returns_only_what_is_ours_and_well(tmp_path
         "r001-c08": "topolabel-short-block",
         "r001-c09": "topolabel: job 1: a GPU on r001-c09 (gpu-lost)",
         "r001-c10": "ask Ann",  # and broken
+        "r002-c02": "topolabel-out-for-repair",  # which answers its verdict
     }
     for name, condition in {"c05": "pending", "c06": "hgx", "c10": "lost", "c11": "pending", "c12": "lost"}.items():
         cluster.hosts[f"r001-{name}"].condition = condition
@@ -168,12 +172,17 @@ def test_advice_from_a_saved_listing_returns_only_what_is_ours_and_well(tmp_path
     states = {name: f"IDLE+DRAIN\n   Reason={reason}" for name, reason in reasons.items()} | {"r002-c01": "ALLOCATED"}
     listing = "".join(f"NodeName={name} Arch=x\n   State={states.get(name, 'IDLE')}\n" for name in cluster.hosts)
     given = [*gpus(tmp_path, cluster), *froms(save(tmp_path, "nodes.txt", listing))]
-    db = stored(tmp_path, job("2", fault("r001-c04")), job("3", fault("r001-c13", confidence="medium")))
+    db = stored(
+        tmp_path, job("2", fault("r001-c04"), fault("r002-c02")), job("3", fault("r001-c13", confidence="medium"))
+    )
+    journal, left = Journal(Database(str(db[1]))), [JournalEntry(NOW, "slurm", "leave", "r001-c04", "", "", NOW)]
+    journal.begin(left)
+    journal.end("slurm", left)
     data = report(*given, *db)
     assert advised(data, "take") == ["r001-c12"]
-    assert advised(data, "release") == ["r001-c01", "r001-c02"]
-    assert advised(data, "held") == ["r001-c09"]
-    assert [rack["free"] for rack in data["fits"]] == [[6], [17]]
+    assert advised(data, "release") == ["r001-c01", "r001-c02", "r002-c02"]
+    assert advised(data, "held") == ["r001-c04", "r001-c09"]
+    assert [rack["free"] for rack in data["fits"]] == [[6], [16]]
     assert "Slurm was not asked" in unknown(data)["to_do"]
     assert not advised(report(*given, "--db", save(tmp_path, "bad.db", "x" * 999), exit=3), "release")
 

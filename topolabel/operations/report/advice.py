@@ -8,8 +8,11 @@ from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.model import finding_codes as codes
 from topolabel.model.cables import CableHealth
+from topolabel.model.faults import Fault
+from topolabel.model.nodes import State
 from topolabel.model.quarantine import HeldNode, Mark, QuarantinePlan, Standing, Step
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations.ledger import Ledger
 from topolabel.operations.quarantine.target import QuarantineTarget, with_scheduler_names
 from topolabel.operations.report import commands
 from topolabel.operations.report.scheduler import SchedulerAnswer
@@ -26,9 +29,7 @@ def _brief(nodes: Sequence[str]) -> str:
     return hostlist.brief(nodes, _NAMES_IN_A_SENTENCE)
 
 
-def about_trays(
-    plan: QuarantinePlan, target: QuarantineTarget, snapshot: Snapshot, scheduler: SchedulerAnswer
-) -> Iterator[Advice]:
+def about_trays(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> Iterator[Advice]:
     yield from _takes(plan.take, scheduler)
     if names := [step.node for step in plan.withheld]:
         limit = f"at most {plan.budget} are held at once"
@@ -39,7 +40,6 @@ def about_trays(
             yield Advice(kind=Chore.CHECK, text=finding.message, nodes=finding.nodes)
     untimed = _fit_but_untimed(plan, scheduler)
     yield from _releases([*(step.node for step in plan.release), *untimed], "held by the quarantine", scheduler)
-    yield from _releases(_drained_on_advice(target, snapshot, scheduler), "drained on topolabel's advice", scheduler)
     yield from _holds([each for each in plan.held if each.node not in untimed])
 
 
@@ -76,23 +76,37 @@ def _fit_but_untimed(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> set[st
     return {name for name in fit if not (scheduler.state.standings[name].mark or Mark()).ok_since}
 
 
-def _drained_on_advice(target: QuarantineTarget, snapshot: Snapshot, scheduler: SchedulerAnswer) -> list[str]:
-    """Those that the quarantine would return if it held them. Healthy nodes are drained too, and those must wait."""
+def about_advised_drains(
+    target: QuarantineTarget, snapshot: Snapshot, scheduler: SchedulerAnswer, blames: Sequence[Fault]
+) -> Iterator[Advice]:
+    """For the drains that a finding advised and a person typed: what the quarantine would do if it held them."""
     standings = scheduler.state.standings
-    advised = {name for name, each in standings.items() if (each.their_reason or "").startswith(ADVISED_REASON_PREFIX)}
-    if not advised:
-        return []
-    as_if_held = {name: Standing(our_reason="", mark=standings[name].mark or Mark()) for name in advised}
-    state = replace(scheduler.state, standings=dict.fromkeys(standings, Standing()) | as_if_held)
-    plan = replace(target, rules=replace(target.rules, settle=0)).decide(snapshot, state)
+    causes = {
+        name: standing.their_reason.removeprefix(ADVISED_REASON_PREFIX)
+        for name, standing in standings.items()
+        if standing.their_reason and standing.their_reason.startswith(ADVISED_REASON_PREFIX)
+    }
+    if not causes:
+        return
+    as_if_held = {name: Standing(our_reason="", mark=standings[name].mark or Mark()) for name in causes}
+    # Only a repair answers a verdict here. The journal would also count one that was left to whoever drained the node.
+    unanswered = [fault for fault in blames if causes.get(fault.node or "") != State.OUT_FOR_REPAIR]
+    state = replace(scheduler.state, standings=dict.fromkeys(standings, Standing()) | as_if_held, blames=unanswered)
+    plan = replace(target, rules=replace(target.rules, settle=0), ledger=Ledger()).decide(snapshot, state)
     partitions = {node.name: node.partition for node in with_scheduler_names(snapshot, state) if node.partition}
     sizes = Counter(partitions.values())
 
     def has_a_block(name: str) -> bool:
-        was_too_short = standings[name].their_reason == ADVISED_REASON_PREFIX + FOR_A_SHORT_BLOCK
-        return name in partitions and not (was_too_short and sizes[partitions[name]] < max(sizes.values()))
+        """A healthy node is drained too, if it has no NVLink or its partition is too small for an old Slurm."""
+        return name in partitions and (
+            causes[name] != FOR_A_SHORT_BLOCK or sizes[partitions[name]] == max(sizes.values())
+        )
 
-    return [step.node for step in plan.release if has_a_block(step.node)]
+    fit = [step.node for step in plan.release if has_a_block(step.node)]
+    yield from _releases(fit, "drained on topolabel's advice", scheduler)
+    if names := [each.node for each in plan.held if each.is_for_a_verdict]:
+        text = f"Repair {_brief(names)} before you resume it: drained by hand, and blamed by a verdict."
+        yield Advice(kind=Chore.HELD, text=text, nodes=names)
 
 
 def _holds(held: Sequence[HeldNode]) -> Iterator[Advice]:

@@ -133,7 +133,8 @@ class _ReportGatherer:
             node_selector=request.scheduler.node_selector if scheduler.name == "kubernetes" else None,
         )
         plan = target.decide(self.snapshot, scheduler.state)
-        to_do = list(advice.about_trays(plan, target, self.snapshot, scheduler))
+        to_do = list(advice.about_trays(plan, scheduler))
+        to_do += advice.about_advised_drains(target, self.snapshot, scheduler, blames or ())
         # A verdict that cannot be read may stand against a tray, and a drain in an old listing may be another's now.
         if (request.db and blames is None) or (request.failed_sources and scheduler.gap and scheduler.gap.failure):
             to_do = [each for each in to_do if each.kind is not Chore.RELEASE]
