@@ -148,7 +148,7 @@ def test_a_person_is_not_overruled_until_there_is_new_evidence(scheduler, gpus, 
     assert apply() == {}
     blame(tmp_path, 3, "n2", START + 100, after=10)
     assert apply(n1="failed") == {"take": ["n2", "n1"]}
-    assert apply("--release=n[1-2]", n1="failed") == {"release": ["n1", "n2"]}
+    assert quarantine(scheduler, "--release=n[1-2]", "--apply", "--db", tmp_path / "db") == {"release": ["n1", "n2"]}
     assert (apply(n1="failed"), scheduler.held()) == ({}, set())
     entries = Journal(Database(str(tmp_path / "db"))).entries()
     assert [entry.action for entry in entries] == ["take"] * 4 + ["release"] * 2

@@ -137,7 +137,7 @@ class _Planner:
         if mark.is_for_a_verdict:
             return "it has been through the repair partition, or is released by hand"
         if node.state not in (State.OK, State.NO_NVLINK):
-            return f"it reads ok; it is {node.state}"
+            return f"it reads ok (it is {node.state})"
         if not self.rules.states_are_current:
             return "its GPUs are read again"
         rack = [other.partition for other in self.racks.get(node.domain, ())] if node.domain else []

@@ -1,17 +1,21 @@
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from topolabel.base import hostlist
+from topolabel.base.clock import now
 from topolabel.cli import output, reconciling
 from topolabel.cli.options.common import DurationType, keep_going_option
 from topolabel.cli.options.sources import source_options
+from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.quarantine import SchedulerName
+from topolabel.model.snapshot import Snapshot
 from topolabel.operations.config import Config
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.quarantine import QuarantineTarget, rules_of
-from topolabel.operations.reconcile import PassOptions
+from topolabel.operations.reconcile import PassOptions, carry_out
 from topolabel.operations.sources import Sources
 from topolabel.views import quarantine as view
 
@@ -25,7 +29,12 @@ from topolabel.views import quarantine as view
 @click.option(
     "--settle", type=DurationType(zero=True), help="How long a node reads ok before it returns. Default: 10m."
 )
-@click.option("--release", metavar="NODE", multiple=True, help="Return these nodes, whatever they were taken for.")
+@click.option(
+    "--release",
+    metavar="NODE",
+    multiple=True,
+    help="Return these nodes, whatever they were taken for. Needs no source.",
+)
 @keep_going_option
 @click.option("--json", "as_json", is_flag=True, help="Print {take, release, withheld, held, budget}.")
 def command(
@@ -68,4 +77,16 @@ def command(
             node_selector=config.engine_params.node_selector if scheduler == "kubernetes" else None,
         )
         options = PassOptions(dry_run=not apply, keep_going=keep_going, tell=ledger.tell)
-        reconciling.carry_through(sources, [target], reconciling.Terminal(), options)
+        if release and not (sources or sources.history):
+            _release_alone(replace(target, nodes_are_chosen=True), options)
+        else:
+            reconciling.carry_through(sources, [target], reconciling.Terminal(), options)
+
+
+def _release_alone(target: QuarantineTarget, options: PassOptions) -> None:
+    """With no source nothing is known of any node, so no other is taken or returned."""
+    unknown = Snapshot(taken_at=now(), nodes=(), has_old_gpu_readings=True)
+    with ExitStack() as held:
+        plan = target.plan(unknown, ClusterView(), held)
+        output.report(plan.findings, None)
+        carry_out(plan, reconciling.Terminal(), options)
