@@ -15,6 +15,7 @@ from topolabel.model.verdict import Verdict
 from topolabel.operations.config import Config
 from topolabel.operations.webhook import Webhook
 from topolabel.store.database import Database
+from topolabel.store.read_only import ReadOnlyDatabase
 from topolabel.store.verdicts import VerdictStore, WholeVerdict
 from topolabel.topology.racks import Racks
 from topolabel.views import notices, verdict_data
@@ -33,7 +34,7 @@ class Ledger:
         """With no database, the history's directory keeps the webhook from repeating itself."""
         config = config or Config()
         url = config.webhook.address()
-        ledger = cls.to_read(path or config.db)
+        ledger = cls._with(Database, path or config.db)
         if not url:
             return ledger
         outbox = ledger.database
@@ -45,9 +46,13 @@ class Ledger:
 
     @classmethod
     def to_read(cls, path: str | None) -> Self:
-        """It sends nothing."""
+        """It changes nothing and sends nothing."""
+        return cls._with(ReadOnlyDatabase, path)
+
+    @classmethod
+    def _with(cls, kind: type[Database], path: str | None) -> Self:
         try:
-            return cls(database=Database(path) if path else None)
+            return cls(database=kind(path) if path else None)
         except TopolabelError as error:
             return cls(error=str(error))
 

@@ -60,24 +60,24 @@ class Database:
 
     def _migrate(self) -> None:
         """In one transaction, so that a migration that fails or is killed leaves the old format whole."""
-        stored = [
-            self._connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-        ]
-        if stored == [_APPLICATION_ID, len(MIGRATIONS)]:
+        if self._stored_format() == len(MIGRATIONS):
             return
         with self.transaction() as sql:
-            (owner,) = sql.execute("PRAGMA application_id").fetchone()
-            (stored_format,) = sql.execute("PRAGMA user_version").fetchone()
-            is_empty = not sql.execute("SELECT 1 FROM sqlite_master").fetchone()
-            if owner != _APPLICATION_ID and (owner or stored_format or not is_empty):
-                raise InputError("not a topolabel database", self.path)
-            if stored_format > len(MIGRATIONS):
-                raise InputError(f"a database of format {stored_format} needs a newer topolabel", self.path)
+            stored_format = self._stored_format()  # another process may have migrated it meanwhile
             for number, statements in enumerate(MIGRATIONS[stored_format:], stored_format + 1):
                 for statement in statements:
                     sql.execute(statement)
                 sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 sql.execute(f"PRAGMA user_version = {number}")
+
+    def _stored_format(self) -> int:
+        query = "SELECT *, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        owner, stored_format, has_tables = self._connection.execute(query).fetchone()
+        if owner != _APPLICATION_ID and (owner or stored_format or has_tables):
+            raise InputError("not a topolabel database", self.path)
+        if stored_format > len(MIGRATIONS):
+            raise InputError(f"a database of format {stored_format} needs a newer topolabel", self.path)
+        return int(stored_format)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

@@ -1,11 +1,8 @@
 """`--db`, for the commands that only read it."""
 
-from pathlib import Path
-
 import click
 
-from topolabel.base.errors import InputError
-from topolabel.store.database import Database
+from topolabel.store.read_only import ReadOnlyDatabase
 from topolabel.store.verdicts import VerdictStore
 
 db_option = click.option(
@@ -14,6 +11,4 @@ db_option = click.option(
 
 
 def existing(path: str) -> VerdictStore:
-    if not Path(path).is_file():
-        raise InputError("no such database; `attribute --db` and `serve` make one", path)
-    return VerdictStore(Database(path))
+    return VerdictStore(ReadOnlyDatabase(path))

@@ -40,7 +40,7 @@ def about_trays(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> Iterator[Ad
             yield Advice(kind=Chore.CHECK, text=finding.message, nodes=finding.nodes)
     untimed = _fit_but_untimed(plan, scheduler)
     yield from _releases([*(step.node for step in plan.release), *untimed], "held by the quarantine", scheduler)
-    yield from _holds([each for each in plan.held if each.node not in untimed])
+    yield from _holds([each for each in plan.held if each.node not in untimed], scheduler.name)
 
 
 def _takes(steps: Sequence[Step], scheduler: SchedulerAnswer) -> Iterator[Advice]:
@@ -109,11 +109,11 @@ def about_advised_drains(
         yield Advice(kind=Chore.HELD, text=text, nodes=names)
 
 
-def _holds(held: Sequence[HeldNode]) -> Iterator[Advice]:
+def _holds(held: Sequence[HeldNode], scheduler: str) -> Iterator[Advice]:
     for each in held:
         if each.is_for_a_verdict:
-            by_hand = f" (topolabel quarantine --release {each.node})"
-            text = f"Repair {each.node}. It is held until {each.until}{by_hand}. It was taken for {each.reason}."
+            by_hand = f"topolabel quarantine --scheduler {scheduler} --release {each.node} --apply"
+            text = f"Repair {each.node}. It returns by way of the repair partition, or by `{by_hand}`. Held for {each.reason}."
             yield Advice(kind=Chore.HELD, text=text, nodes=[each.node])
     for until, own in grouped((each for each in held if not each.is_for_a_verdict), lambda each: each.until).items():
         names = [each.node for each in own]
