@@ -127,3 +127,7 @@ def test_help_imports_nothing_heavy_and_the_shell_completes():
     words = {"_TOPOLABEL_COMPLETE": "bash_complete", "COMP_WORDS": "topolabel generate sl", "COMP_CWORD": "2"}
     completed = subprocess.run([sys.executable, "-m", "topolabel"], env=words, capture_output=True, text=True)
     assert completed.stdout.split() == ["plain,slurm", "plain,slinky"]
+
+
+def test_no_page_holds_an_unresolved_merge():
+    assert not re.search(r"^(<{7}|>{7}) ", EVERYTHING, re.M)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.attribution.scene import leads
 from tests.support import run, save
+from topolabel.attribution.offenders import Sighting, offenders
 from topolabel.demo.incidents import START, InjectedLine, link_down, xid
 
 MMU = xid(31, "pid=7, name=python3, MMU Fault")
@@ -66,3 +67,14 @@ def test_a_database_of_another_format_or_program_is_left_alone(job, tmp_path):
     assert "newer topolabel" in run("offenders", "--db", tmp_path / "db", exit=2).stderr
     text = save(tmp_path, "notes", "not a database, but long enough to have a header " * 9)
     assert "not a database" in run("offenders", "--db", text, exit=None).stderr
+
+
+def test_one_warning_that_several_jobs_saw_is_no_habit():
+    def kinds(*times):
+        seen = [
+            Sighting(job=str(n), user=None, time=time, role="warning", node="n1", gpu="g", link=8)
+            for n, time in enumerate(times)
+        ]
+        return [offender.kind for offender in offenders(seen)]
+
+    assert (kinds(START, START, START + 1), kinds(START, START + 9000)) == ([], ["link"])

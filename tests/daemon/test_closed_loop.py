@@ -16,6 +16,8 @@ from tests.support import RACK_A, run
 from topolabel.demo.incidents import link_down, packet_loss
 from topolabel.model import label_keys as keys
 from topolabel.store import kernel_lines
+from topolabel.store.journal import Journal
+from topolabel.store.read_only import ReadOnlyDatabase
 
 TRAYS = ("a01", "a02", "a03")
 REPAIR = f"{RACK_A}.7"
@@ -86,7 +88,7 @@ def plant(release, node, *texts):
             log.write(f"4,{log.tell()},{int(time.monotonic() * 1e6)},-;{text}\n")
 
 
-def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, install, space, tools, daemon):
+def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, install, space, tools):
     kube.add_nodes({name: {} for name in TRAYS})
     release = install(VALUES)
     agents = Agents(release, tools, TRAYS)
@@ -129,8 +131,16 @@ def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, insta
         assert placed(space, "next").keys() == {"a01", "a03"}
 
         kube.delete_pod(agent.pod)
-        agents.pods["a02"] = release.add_pod("agent", "a02")
         sent = kube.annotations("a02")[kernel_lines.ANNOTATION]
+        journal = Journal(
+            ReadOnlyDatabase(next(each[5:] for each in release.command(server.pod)[0] if each.startswith("--db=")))
+        )
+        eventually(journal.entries, "the journal's entry")
+        kube.api("DELETE", "/api/v1/nodes/a02")
+        kube.add_nodes({"a02": {}})
+        kube.patch("a02", annotations={kernel_lines.ANNOTATION: sent})
+        eventually(lambda: tainted(kube) == ["a02"] and len(journal.entries()) == 3, "the taint on the new Node")
+        agents.pods["a02"] = release.add_pod("agent", "a02")
         agents.read(REPAIR, "a02")
         assert kube.annotations("a02")[kernel_lines.ANNOTATION] == sent, "a restarted agent sends nothing again"
         becomes(kube, keys.STATE, a02="out-for-repair")
@@ -146,18 +156,10 @@ def test_a_failed_job_takes_its_tray_out_and_a_repair_brings_it_back(kube, insta
         eventually(lambda: not tainted(kube), "the release")
         assert time.time() - rejoined >= 1, "the settle time, less the rounding of its start"
         eventually(lambda: placed(space, "next").keys() == set(TRAYS), "the waiting pod's start")
+        eventually(lambda: [entry.action for entry in journal.entries()] == ["take", "release"] * 2)
 
     for each in (controller, server):
         assert " error " not in each.log.read_text()
-    # As if the server had been killed after it stored the verdict, and before it told anyone.
-    server.kill()
-    kube.patch("a02", annotations={keys.BLAMED: None})
-    kube.api("DELETE", f"/api/v1/namespaces/{space.name}/events")
-    arguments, environment = release.command(server.pod)
-    daemon(*arguments, **environment)
-    eventually(lambda: keys.BLAMED in kube.annotations("a02"), "the blame's return")
-    controller.passes()
-    assert not tainted(kube), "it was repaired since that fault"
     kube.add_nodes({"n1": {}})
     as_server, as_agent = tries(kube, release.token(server.pod)), tries(kube, release.token(agents.pods["a02"]))
     assert not as_server(annotations(keys.BLAMED))

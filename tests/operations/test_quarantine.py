@@ -101,10 +101,10 @@ def quarantine(scheduler, *arguments, exit=0):
     }
 
 
-def blame(tmp_path, job, node, start, after=90):
+def blame(tmp_path, job, node, start, *more, after=90):
     log = save(tmp_path, "kern.log", f"{InjectedLine(start + after, node, link_down(14))}\n")
     jobs = save(tmp_path, "jobs", f"JobID|State|Start|End|NodeList\n{job}|FAILED|{start}|{start + 99}|n[1-4]\n")
-    return run("attribute", "--sacct", jobs, "--logs", log, "--db", tmp_path / "db", "--json")
+    return run("attribute", "--sacct", jobs, "--logs", log, "--db", tmp_path / "db", "--json", *more)
 
 
 def test_a_broken_tray_is_taken_settles_and_returns(scheduler, gpus, monkeypatch):
@@ -163,6 +163,30 @@ def test_a_blamed_tray_returns_through_the_repair_partition(scheduler, gpus, tmp
         assert quarantine(scheduler, *gpus(), "--apply", "--settle=0", "--db", tmp_path / "db") == expected
 
 
+def test_a_verdict_that_comes_after_the_repair_takes_nothing(kube, gpus, tmp_path):
+    def apply(**states):
+        return quarantine(scheduler, *gpus(**states), "--apply", "--settle=0", "--db", tmp_path / "db")
+
+    scheduler, now = InKubernetes(kube), int(time.time())
+    assert (apply(n2="repair"), apply()) == ({"take": ["n2"]}, {"release": ["n2"]})
+    blame(tmp_path, 1, "n2", now - 1000)
+    assert apply() == {}
+    blame(tmp_path, 2, "n2", now + 100)
+    assert apply() == {"take": ["n2"]}
+
+
+def test_a_swapped_tray_returns(kube, tmp_path):
+    def readings(serial):
+        header = "host, uuid, pci.bus_id, fabric.clusterUuid, fabric.cliqueId\n"
+        rows = "".join(f"{node}, GPU-{serial}{node[1]}{RACK_A[2:]}, 00000009:01:00.0, {RACK_A}, 1\n" for node in NODES)
+        return "--from", save(tmp_path, "gpus.csv", header + rows)
+
+    scheduler = InKubernetes(kube)
+    blame(tmp_path, 1, "n2", START, *readings("a"))
+    for serial, expected in (("a", {"take": ["n2"]}), ("a", {}), ("b", {"release": ["n2"]}), ("b", {})):
+        assert quarantine(scheduler, *readings(serial), "--apply", "--settle=0", "--db", tmp_path / "db") == expected
+
+
 def test_a_source_that_calls_every_node_failed_takes_only_the_budget(scheduler, gpus):
     limits = ("--apply", "--max-nodes=2", "--settle=0")
     everything = dict.fromkeys(NODES, "failed")
@@ -192,7 +216,8 @@ def test_a_tray_that_a_health_check_drained_first_is_not_taken_after_its_repair(
     scheduler.update("n2", "State=DRAIN", "Reason=NHC: Xid")
     blame(tmp_path, 1, "n2", START)
     given = (*gpus(), "--apply", "--db", tmp_path / "db")
-    assert quarantine(scheduler, *given) == {}
+    for _ in range(2):
+        assert "warning[held-by-another]" in run("quarantine", "--scheduler=slurm", *given).stderr
     scheduler.return_by_hand("n2")
     assert (quarantine(scheduler, *given), "update" in (tools / "calls").read_text()) == ({}, False)
     blame(tmp_path, 2, "n2", START + 1000)
@@ -289,17 +314,17 @@ def test_the_timer_quarantines_only_if_told_and_returns_no_node_on_an_old_readin
             tmp_path / "topology.conf",
         )
         said = run("generate", "slurm", *readings, *given, "--force", exit=exit).stderr
-        assert ("NodeName=n1 State=DRAIN" in said or "n[1-2] State=DRAIN" in said) == (not enabled)
+        assert bool(re.search(r"NodeName=n\[?1", said)) == (not enabled)
         return scheduler.held()
 
     with serving(lambda request: heard.append(json.loads(request.body)) or (200, {})) as url:
         assert timer(False, gpus(n1="failed")) == set()
-        for _ in range(2):
-            assert timer(True, gpus(n1="failed", n2="failed"), exit=3) == {"n1"}
+        for broken in (["n1", "n2"], ["n1", "n2", "n3"], ["n1", "n3"]):
+            assert timer(True, gpus(**dict.fromkeys(broken, "failed")), exit=3) == {"n1"}
         readings = gpus()
         assert timer(True, readings) == {"n1"}
         scheduler.update("n1", "Comment=[topolabel 1 ok:1700000000]")  # long ago
         readings[1].unlink()
         assert timer(True, readings, exit=3) == {"n1"}
         assert timer(True, gpus()) == set()
-    assert [message["kind"] for message in heard] == ["withheld", "quarantine", "release"]
+    assert [message["kind"] for message in heard] == ["withheld", "quarantine", "withheld", "release"]

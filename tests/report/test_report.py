@@ -99,7 +99,7 @@ def test_changes_that_came_and_went_between_runs_with_other_sources(tmp_path):
     data = report(*given)
     assert [change["message"] for change in data["changes"]] == [
         "cable gone: r002-c09 mlx5_1 to leaf-r002-1 port 10",
-        "tray r001-c05 is back in service",
+        "tray r001-c05 reads ok again",
         "tray r001-c05 failed (a GPU is lost)",
     ]
     assert advised(data, "cable") == ["r002-c09"]
@@ -176,7 +176,7 @@ def test_advice_from_a_saved_listing_returns_only_what_is_ours_and_well(tmp_path
         tmp_path, job("2", fault("r001-c04"), fault("r002-c02")), job("3", fault("r001-c13", confidence="medium"))
     )
     journal, left = Journal(Database(str(db[1]))), [JournalEntry(NOW, "slurm", "leave", "r001-c04", "", "", NOW)]
-    journal.begin(left)
+    journal.add(left, are_done=False)
     journal.end("slurm", left)
     data = report(*given, *db)
     assert advised(data, "take") == ["r001-c12"]

@@ -191,6 +191,19 @@ def test_each_failed_run_gets_one_verdict_and_one_event_whatever_happens_to_the_
         assert len(stored()) == len(expected)
 
         server.kill()
+        patient = daemon(
+            "serve",
+            "--watch-workloads",
+            f"--config={save(tmp_path, 'slow.yaml', settings.replace('wait: 500ms', 'wait: 1h'))}",
+            f"--db={database}",
+        )
+        eventually(lambda: "gets a verdict from now on" in patient.log.read_text(), "the watcher's start")
+        scene.failed_job("waiting")
+        eventually(lambda: "waiting" in scene.read, "the copying of its log")
+        patient.terminate()
+        expected += ["Job/waiting"]
+        assert scene.told_of() == sorted(expected)
+
         for file in tmp_path.glob("verdicts.db*"):
             file.write_text("damaged" * 1000)
         server = start()

@@ -62,11 +62,13 @@ def attribute(
     by_node = grouped(events, lambda event: event.node)
     hostless_by_job = grouped(by_node.get(None, ()), lambda event: event.job)
     lost_ports = [event for event in events if catalog[event.rule].tag == "ib-port"]
+    jobs_on = ownership.jobs_by_node(executions)
 
     def verdict_on(job: Execution) -> Verdict:
         job_ids = [None, *job.job_ids] if job.is_numbered and not only_job else list(hostless_by_job)
         own = [event for job_id in job_ids for event in hostless_by_job.get(job_id, ())]
         own += [event for node in places.for_job(job.nodes) for event in by_node.get(node, ())]
+        own = [event for event in own if not ownership.ended_a_later_job(event, job, jobs_on)]
         if last_runs[job.id] is not job:  # a requeued job writes its output anew
             own = [event for event in own if not (event.in_job_output and event.has_no_time_at_all)]
         context = Context(only_job=only_job, state=_state_of(job, last_steps), lost_ports=lost_ports)

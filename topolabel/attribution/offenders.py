@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from topolabel.base.clock import stamp
 from topolabel.base.grouping import grouped
+from topolabel.model.evidence import GRACE
 from topolabel.model.verdict import Lead, Verdict
 
 _FLEET_NODES = 4
@@ -109,13 +110,18 @@ def _links(seen: Sequence[Sighting]) -> Iterator[Offender]:
         died = max((s.time for s in own if s.role == "hardware"), default=None)
         if warned is not None and died is not None and died - warned > 3600:
             story = f"gave warnings for {(died - warned) / 86400:.1f} days before it died"
-        elif warned is not None and len({s.job for s in own}) > 1:
+        elif warned is not None and died is None and len({s.job for s in own}) > 1 and _are_apart(own):
             story = f"has given warnings under {len({s.job for s in own})} jobs. Check its cabling before it dies"
         else:
             continue
         yield _offender("link", f"Link {link} of GPU {gpu} on {node} {story}.", own)._replace(
             node=node, gpu=gpu, link=link
         )
+
+
+def _are_apart(seen: Sequence[Sighting]) -> bool:
+    """Every job in a rack sees the same line."""
+    return max(s.time for s in seen) - min(s.time for s in seen) > GRACE
 
 
 def _drivers(seen: Sequence[Sighting]) -> Iterator[Offender]:

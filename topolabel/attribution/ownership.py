@@ -1,12 +1,20 @@
 """Whose line is it? Picks out the events that can concern one job, and gives each its node."""
 
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from topolabel.attribution.places import Place
 from topolabel.attribution.ranks import Ranks
-from topolabel.model.evidence import GRACE, WIDEST_ZONE_ERROR, Event, EvidenceSource, Execution, chronology
+from topolabel.model.evidence import (
+    GRACE,
+    WIDEST_ZONE_ERROR,
+    Event,
+    EvidenceSource,
+    Execution,
+    chronology,
+)
 
 _ATTEMPT = re.compile(r"\battempt_([0-9]{1,6})/")
 _JOB_IN_CGROUP = re.compile(r"\bjob_([0-9]+)")
@@ -130,3 +138,23 @@ def _placed(event: Event, job: Execution, ranks: Ranks, trusts_paths: bool) -> E
         return event._replace(node=node)
     node = ranks.node_of(event.rank)
     return event._replace(node=node, node_is_inferred=True) if node else event
+
+
+def jobs_by_node(executions: Iterable[Execution]) -> dict[str, list[Execution]]:
+    """Whole jobs that did not pass, in the order of their starts."""
+    jobs_on: dict[str, list[Execution]] = {}
+    for job in sorted(executions, key=lambda job: job.start or 0):
+        if "." not in job.id and job.state != "COMPLETED" and job.start and job.end:
+            for node in job.nodes:
+                jobs_on.setdefault(node, []).append(job)
+    return jobs_on
+
+
+def ended_a_later_job(event: Event, job: Execution, jobs_on: Mapping[str, Sequence[Execution]]) -> bool:
+    """A line from just after a job's end counts for it, unless the node's next job ran then, and ended nearer to it."""
+    if not (event.time and job.end and job.end < event.time <= job.end + GRACE):
+        return False
+    jobs = jobs_on.get(event.node or "", ())
+    begun = bisect_right(jobs, event.time, key=lambda other: other.start or 0)
+    later = jobs[begun - 1] if begun else job
+    return (later.start or 0) >= job.end and 0 <= (later.end or 0) - event.time < event.time - job.end

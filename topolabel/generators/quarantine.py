@@ -10,7 +10,6 @@ from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.base.terminal import printable
 from topolabel.model import finding_codes as codes
-from topolabel.model.evidence import GRACE
 from topolabel.model.faults import Fault
 from topolabel.model.findings import Finding, note, warning
 from topolabel.model.nodes import BROKEN_STATES, Node, State
@@ -19,6 +18,7 @@ from topolabel.model.quarantine import BLAME_LIFE, HeldNode, Mark, QuarantinePla
 _LEAST_BUDGET = 18  # one rack
 _BUDGET_SHARE = 20  # a twentieth
 _LONGEST_REASON = 200
+_LATEST_VERDICT = 86400  # seconds after its job
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,7 @@ class _Planner:
         self.dealt_with = blames.dealt_with
         still_there = (fault for fault in blames.faults if not _was_replaced(fault, nodes.get(fault.node or "")))
         self.faults = grouped(sorted(still_there, key=lambda fault: fault.time), lambda fault: fault.node or "")
+        self.replaced = {fault.node for fault in blames.faults} - self.faults.keys()
         self.racks = grouped((node for node in nodes.values() if node.partition), lambda node: node.domain)
         self.take: list[Step] = []
         self.release: list[Step] = []
@@ -79,6 +80,7 @@ class _Planner:
         self.held: list[HeldNode] = []
         self.returns_at: list[float] = []
         self._with_another: list[str] = []
+        self._blamed_with_another: list[str] = []
         self._returned_by_hand: list[str] = []
 
     def unfit(self) -> set[str]:
@@ -93,19 +95,23 @@ class _Planner:
         node, old = self.nodes.get(name) or Node(name), standing.mark or Mark()
         faults = self._new_faults(name, old)
         is_newly_broken = self.rules.takes_for_states and node.state in BROKEN_STATES and node.state != old.state
+        if standing.their_reason and any(
+            each.is_later_than(old.fault_time or -math.inf) for each in self.faults.get(name, ())
+        ):
+            self._blamed_with_another.append(name)
         if not (faults or is_newly_broken):
             self._returned_by_hand += (
                 [name] if node.state == old.state and self.rules.takes_for_states and not standing.their_reason else []
             )
             self._remark(name, standing, self._after_the_hold(self._with_state(old, node)))
         elif standing.their_reason:
-            self._with_another.append(name)
+            self._with_another += [] if faults else [name]
             if faults:  # whoever returns the node has had it in hand since then
                 reason, evidence = _why(node, faults)
                 mark = Mark(fault_time=faults[-1].time)
                 self.left.append(Step(action="leave", node=name, reason=reason, evidence=evidence, mark=mark))
         else:
-            mark = self._with_faults(self._with_state(old, node), node, faults)
+            mark = self._updated(old, node, faults)
             reason, evidence = _why(node, faults if mark.is_for_a_verdict else [])
             self.take.append(Step(action="take", node=name, reason=reason, evidence=evidence, mark=mark))
 
@@ -113,7 +119,9 @@ class _Planner:
         node, reason = self.nodes.get(name) or Node(name), standing.our_reason or ""
         # A hold whose mark is gone tells its cause in its reason. In doubt, it waits for a person.
         old = standing.mark or Mark(is_for_a_verdict=reason.partition(":")[0] not in BROKEN_STATES)
-        mark = self._with_faults(self._with_state(old, node), node, self._new_faults(name, old))
+        mark = self._updated(old, node, self._new_faults(name, old))
+        if name in self.replaced:
+            mark = mark._replace(is_for_a_verdict=False)
         obstacle = self._obstacle(node, mark)
         if self.rules.states_are_current:
             mark = mark._replace(ok_since=None if obstacle else min(mark.ok_since or self.now, self.now))
@@ -124,7 +132,7 @@ class _Planner:
             why = f"it has read {node.state} since {stamp(mark.ok_since)}"
         else:
             self.returns_at += [returns_at] if returns_at else []
-            until = obstacle or f"it has read {node.state} until {stamp(returns_at)}"
+            until = obstacle or f"{stamp(returns_at)}, if it stays {node.state}"
             self.held.append(HeldNode(node=name, reason=reason, until=until, is_for_a_verdict=mark.is_for_a_verdict))
             self._remark(name, standing, mark)
             return
@@ -146,10 +154,8 @@ class _Planner:
         return None
 
     def _new_faults(self, name: str, mark: Mark) -> list[Fault]:
-        """One fault shows in every job and step that ran then, and their verdicts come one by one."""
         known = max(mark.fault_time or -math.inf, self.dealt_with.get(name, -math.inf))
-        faults = self.faults.get(name, [])
-        return [fault for fault in faults if fault.time > known + (0 if (fault.job_start or 0) > known else GRACE)]
+        return [fault for fault in self.faults.get(name, ()) if fault.is_later_than(known)]
 
     def _with_state(self, mark: Mark, node: Node) -> Mark:
         if node.state in BROKEN_STATES and self.rules.takes_for_states:
@@ -157,17 +163,21 @@ class _Planner:
         is_well = node.state in (State.OK, State.NO_NVLINK) and self.rules.states_are_current
         return mark._replace(state=None) if is_well else mark
 
-    def _with_faults(self, mark: Mark, node: Node, new: Sequence[Fault]) -> Mark:
-        if new:
-            mark = mark._replace(is_for_a_verdict=True, fault_time=new[-1].time, fault_noted=self.now)
-        # Someone has moved it there to repair it, which answers every verdict so far.
-        is_in_repair = node.state is State.OUT_FOR_REPAIR and self.rules.takes_for_states
-        return mark._replace(is_for_a_verdict=False) if is_in_repair else mark
+    def _updated(self, old: Mark, node: Node, new_faults: Sequence[Fault]) -> Mark:
+        mark = self._with_state(old, node)
+        if new_faults:
+            mark = mark._replace(is_for_a_verdict=True, fault_time=new_faults[-1].time, fault_noted=self.now)
+        if node.state is not State.OUT_FOR_REPAIR or not self.rules.takes_for_states:
+            return mark
+        # Someone has moved it there to repair it. That answers every fault so far, even one whose verdict is late.
+        if old.state != node.state:
+            mark = mark._replace(fault_time=max(mark.fault_time or 0, self.now), fault_noted=self.now)
+        return mark._replace(is_for_a_verdict=False)
 
     def _after_the_hold(self, mark: Mark) -> Mark | None:
         """Only what keeps the same evidence from taking the node again."""
         left = Mark(state=mark.state)
-        if self.now < (mark.fault_noted or 0) + BLAME_LIFE:
+        if self.now < (mark.fault_noted or 0) + BLAME_LIFE + _LATEST_VERDICT:
             left = left._replace(fault_time=mark.fault_time, fault_noted=mark.fault_noted)
         return None if left == Mark() else left
 
@@ -180,8 +190,12 @@ class _Planner:
         if names := self._with_another:
             message = f"{brief(names)}: unfit for jobs, but someone else has taken them out of service already."
             found.append(note(codes.HELD_BY_ANOTHER, message, names))
+        if names := self._blamed_with_another:
+            message = f"{brief(names)}: blamed by a verdict, and drained by someone else."
+            message += " Tell them, since it is not taken after they resume it."
+            found.append(warning(codes.HELD_BY_ANOTHER, message, names))
         if names := self._returned_by_hand:
-            message = f"{brief(names)}: still broken, but a person returned them, so they are not taken again."
+            message = f"{brief(names)}: still broken, but returned by a person, so not taken again."
             found.append(warning(codes.RETURNED_BY_HAND, message, names))
         return found
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from topolabel.model.evidence import GRACE
+
 
 class VerdictRow(NamedTuple):
     key: str  # of its execution
@@ -35,6 +37,10 @@ class Fault(NamedTuple):
     domain: str | None = None
     gpu_uuid: str | None = None
     evidence: str | None = None  # its first line, and where that was read
+
+    def is_later_than(self, known: float) -> bool:
+        """One fault shows in every job and step that ran then, so a line just after it is no other."""
+        return self.time > known + (0 if (self.job_start or 0) > known else GRACE)
 
     @property
     def blames_its_node(self) -> bool:

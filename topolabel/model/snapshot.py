@@ -50,6 +50,10 @@ class Snapshot:
         spelled = {node: hosts.aliases.get(host, host) for host, node in own.items() if uses[host] == 1}
         return {node: name for node, name in spelled.items() if name in left and aliases.get(node, node) not in matched}
 
+    def host_names(self) -> dict[str, str]:
+        """By node, where the scheduler calls a host otherwise than it calls itself."""
+        return {node.name: node.host_name for node in self.nodes if node.host_name}
+
     def with_drained(self, names: Collection[str]) -> "Snapshot":
         def drained(node: Node) -> Node:
             return node._replace(

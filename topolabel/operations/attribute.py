@@ -57,7 +57,9 @@ def attribute(
     nodes = {node for execution in executions for node in execution.nodes} | {
         n.name for n in (snapshot.nodes if snapshot else ())
     }
-    gatherer = Gatherer(Matcher(catalog), executions, nodes, sources.timezone)
+    gatherer = Gatherer(
+        Matcher(catalog), executions, nodes, sources.timezone, snapshot.host_names() if snapshot else None
+    )
     files = LogFiles(gatherer, progress)
     files.boot_times = {gatherer.node(host) or host: moment for host, moment in sources.boot_times.items()}
     reports = list(sources.reports)

@@ -40,6 +40,9 @@ class LiveEvidence:
             return []
         job_hosts = sorted({node for execution in executions for node in execution.nodes})
         hosts = sorted(Places(snapshot).for_job(job_hosts))
+        if own_names := snapshot.host_names() if snapshot else {}:  # a store may have either name, so neither is missed
+            hosts += [own_names[host] for host in hosts if host in own_names]
+            job_hosts = [host for host in job_hosts if host not in own_names]
         start = min(execution.start or 0 for execution in executions)
         end = max(execution.end or time.time() for execution in executions) + GRACE
         tasks = []

@@ -100,7 +100,9 @@ def reconcile(reader: Reader, targets: Sequence[Target], observer: Observer, opt
             observer.failed("guard")
         if not options.dry_run:
             objections = [plan.objection for plan in plans if plan.objection and not options.force]
-            options.tell([notices.of_withheld(change) for change in (*withheld, *objections)])
+            options.tell(
+                [*(each for plan in plans for each in plan.withheld_notices()), *map(notices.of_withheld, objections)]
+            )
         if (
             options.strict
             and not planning_errors

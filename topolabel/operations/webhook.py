@@ -13,9 +13,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from topolabel.base import document
-from topolabel.base.digest import digest
 from topolabel.base.errors import InputError, TopolabelError
-from topolabel.base.grouping import grouped
 from topolabel.base.logs import log
 from topolabel.base.settings import Settings
 from topolabel.clients import http
@@ -57,8 +55,7 @@ class Webhook:
 
     def tell(self, notices: Sequence[Notice]) -> None:
         now = time.time()
-        by_cause = grouped(notices, lambda notice: digest(f"{notice.kind} {notice.cause}", 32))
-        bodies = {cause: view.as_json(first, now) for cause, (first, *_) in by_cause.items()}
+        bodies = [(notice.causes, view.as_json(notice, now)) for notice in notices]
         try:
             self._outbox.add(bodies, now)
         except TopolabelError as error:
@@ -88,7 +85,7 @@ class Webhook:
 
     def _send(self, message: Outgoing) -> bool:
         """Whether there is no more to be done about it."""
-        body = view.for_slack(message.body) if self._is_slack else message.body
+        body = view.for_slack(message.body, message.is_a_retry) if self._is_slack else message.body
         try:
             status = http.request(self._pool, "POST", self._url, body=body, timeout=10, retries=2).status
         except http.HttpError:  # its text can hold the URL's path

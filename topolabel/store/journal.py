@@ -21,12 +21,28 @@ class Journal:
         query = "SELECT node, max(fault_time) FROM journal WHERE is_done AND scheduler = ? AND fault_time GROUP BY node"
         return {node: time for node, time in self.database.select(query, scheduler)}  # noqa: C416
 
+    def still_taken(self, scheduler: str) -> dict[str, JournalEntry]:
+        """By node, the take that no release has followed."""
+        last = "SELECT max(rowid) FROM journal WHERE is_done AND scheduler = ? AND action != 'leave' GROUP BY node"
+        entries = self.database.records(
+            JournalEntry, f"{_ENTRIES} WHERE action = 'take' AND rowid IN ({last})", scheduler
+        )
+        return {entry.node: entry for entry in entries}
+
+    def take_back(self, take: JournalEntry) -> None:
+        """Its fault counts as not dealt with."""
+        query = "UPDATE journal SET fault_time = NULL WHERE (scheduler, node, time) = (?, ?, ?)"
+        with self.database.transaction() as sql:
+            sql.execute(query, [take.scheduler, take.node, take.time])
+
     def begun(self, scheduler: str) -> list[JournalEntry]:
         return self.database.records(JournalEntry, f"{_ENTRIES} WHERE NOT is_done AND scheduler = ?", scheduler)
 
-    def begin(self, entries: Sequence[JournalEntry]) -> None:
+    def add(self, entries: Sequence[JournalEntry], are_done: bool = True) -> None:
+        if not entries:
+            return
         with self.database.transaction() as sql:
-            rows = (storable([*entry, False]) for entry in entries)
+            rows = (storable([*entry, are_done]) for entry in entries)
             sql.executemany(insertion("journal", (*JournalEntry._fields, "is_done")), rows)
 
     def end(self, scheduler: str, done: Sequence[JournalEntry]) -> None:

@@ -34,7 +34,10 @@ def of_journal(entries: Sequence[JournalEntry]) -> list[Notice]:
     for (action, reason), own in grouped(entries, lambda entry: (entry.action, entry.reason)).items():
         nodes, first = [entry.node for entry in own], own[0]
         what = "Took {} out of service" if action == "take" else "Returned {} to service"
-        lines = [f"{what.format(brief(nodes))}: {reason}.", *([] if first.evidence == reason else [first.evidence])]
+        lines = [
+            f"{what.format(brief(nodes))}: {reason}.",
+            *([first.evidence] if len(own) == 1 and first.evidence != reason else []),
+        ]
         found.append(
             Notice(
                 kind="quarantine" if action == "take" else "release",
@@ -47,10 +50,19 @@ def of_journal(entries: Sequence[JournalEntry]) -> list[Notice]:
     return found
 
 
-def of_withheld(change: str) -> Notice:
-    """While a fault spreads, the nodes and the numbers in it change, but it is the same cause."""
+def of_withheld(change: str, nodes: Sequence[str] = ()) -> Notice:
+    """While a fault spreads, the nodes and the numbers in it change, but it is the same cause.
+
+    Where `nodes` are given, each is one that still takes jobs, and a cause of its own.
+    """
     cause = re.sub(r"\S*[0-9]\S*|\(.*?\)", "", change)
-    return Notice(kind="withheld", cause=" ".join(cause.split()), text=printable(f"Withheld: {change}."))
+    return Notice(
+        kind="withheld",
+        cause=" ".join(cause.split()),
+        text=printable(f"Withheld: {change}."),
+        nodes=nodes,
+        is_for_each_node=bool(nodes),
+    )
 
 
 def as_json(notice: Notice, now: float) -> dict[str, Any]:
@@ -65,7 +77,8 @@ def as_json(notice: Notice, now: float) -> dict[str, Any]:
     }
 
 
-def for_slack(body: dict[str, Any]) -> dict[str, Any]:
+def for_slack(body: dict[str, Any], is_late: bool = False) -> dict[str, Any]:
     """A log line can then neither call the channel, nor pose as a link, nor have one fetched."""
-    text = escape(f"topolabel: {body['text']}", quote=False)
+    when = f", as of {body['time']}" if is_late else ""  # a later message may have overtaken it
+    text = escape(f"topolabel{when}: {body['text']}", quote=False)
     return {"text": text, "mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}

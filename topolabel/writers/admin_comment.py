@@ -15,7 +15,7 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]/_+=#@%!?*-]")
 
 def merged(old: str, sentence: str) -> str | None:
     """Someone else's text stays around ours. None if that could not be written back as it is."""
-    ours = _PREFIX + _UNSAFE.sub("?", sentence)[:_LONGEST].strip().removesuffix(".") + "."
+    ours = _PREFIX + _UNSAFE.sub("?", sentence.replace("'s ", " "))[:_LONGEST].strip().removesuffix(".") + "."
     if _UNSAFE.search(old):
         return None
     if earlier := re.search(rf"{_PREFIX}Job .*?\.(?=[ ;,]|$)", old):

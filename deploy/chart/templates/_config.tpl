@@ -51,13 +51,15 @@
 {{- if ne (toString $values.acceleratorSource) "auto" }}
 {{- $engineParams = merge $engineParams (dict "acceleratorSource" $values.acceleratorSource) }}
 {{- end }}
+{{- end }}
+
+{{- /* The server only reads these, for `report` in its pod. */}}
 {{- if $values.quarantine.enabled }}
 {{- $quarantine := dict }}
 {{- range $key, $value := $values.quarantine }}
 {{- if not (kindIs "invalid" $value) }}{{ $_ := set $quarantine $key $value }}{{ end }}
 {{- end }}
 {{- $_ := set $config "quarantine" $quarantine }}
-{{- end }}
 {{- end }}
 
 {{- if and (eq (index . 1) "server") $values.verdicts.enabled }}

@@ -70,6 +70,7 @@ def command(
     policy = policy_of(config, hold, gpu_clique, label_profile)
     others = kept_current(engines or config.engine, config.engine_params, policy, rate)
     ledger = Ledger.open(None, config, sources.history)
+    runtime.on_exit.append(ledger.close)
     if config.quarantine.enabled:
         rules, selector = rules_of(config.quarantine), policy.node_selector
         others.insert(0, QuarantineTarget(scheduler="kubernetes", rules=rules, ledger=ledger, node_selector=selector))

@@ -5,7 +5,7 @@ import threading
 import time
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from itertools import count
@@ -53,12 +53,17 @@ class _Sighted(NamedTuple):
 
 class Gatherer:
     def __init__(
-        self, matcher: Matcher, executions: Sequence[Execution], nodes: Collection[str], local: tzinfo | None
+        self,
+        matcher: Matcher,
+        executions: Sequence[Execution],
+        nodes: Collection[str],
+        local: tzinfo | None,
+        host_names: Mapping[str, str] | None = None,
     ) -> None:
         self.matcher = matcher
         self.executions = executions
         self.local = local
-        self.hosts = KnownHosts(nodes)
+        self.hosts = KnownHosts(nodes, host_names or {})
         self.last_uptimes: dict[str, float] = {}  # by stream
         moments = sorted(moment for job in executions for moment in (job.start, job.end) if moment)
         self.near = moments[len(moments) // 2] if moments else time.time()

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from topolabel.base import hostlist
 from topolabel.base.errors import InputError
+from topolabel.base.grouping import grouped
 from topolabel.base.hostnames import short_name
 from topolabel.collectors.logs.prefix import LogLine
 from topolabel.collectors.logs.stream import Stream
@@ -17,11 +18,14 @@ def _shape(name: str) -> str:
 
 
 class KnownHosts:
-    def __init__(self, nodes: Collection[str]) -> None:
-        spellings = Counter(short_name(node).casefold() for node in nodes)
-        self._nodes = {key: node for node in nodes if spellings[key := short_name(node).casefold()] == 1}
-        self._nodes |= {node: node for node in nodes}
-        self._shapes = set(map(_shape, nodes))
+    def __init__(self, nodes: Collection[str], host_names: Mapping[str, str]) -> None:
+        """`host_names` has, by node, the name that a host has where the scheduler calls it otherwise."""
+        uses = Counter(host_names.values())
+        named = {host: node for node, host in host_names.items() if uses[host] == 1} | {node: node for node in nodes}
+        by_key = grouped(named, lambda name: short_name(name).casefold())
+        self._nodes = {key: named[names[0]] for key, names in by_key.items() if len({named[n] for n in names}) == 1}
+        self._nodes |= named
+        self._shapes = set(map(_shape, named))
 
     def node(self, name: str) -> str | None:
         return self._nodes.get(name) or self._nodes.get(short_name(name).casefold())

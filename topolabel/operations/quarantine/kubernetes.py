@@ -36,7 +36,7 @@ class KubernetesScheduler:
             except InputError as error:
                 findings.append(warning(codes.BLAME_UNREADABLE, f"{error}.", [node.name]))
         return SchedulerState(
-            standings={name: _standing(node) for name, node in nodes.items()},
+            standings={name: standing_of(node) for name, node in nodes.items()},
             blames=[each.fault for each in blames if time.time() < each.reached + BLAME_LIFE],
             findings=findings,
         )
@@ -47,7 +47,7 @@ class KubernetesScheduler:
         for _ in range(_TRIES):
             # The controller's token may list nodes, but not get one.
             item = next(client.items(kubernetes.NODES, query={"fieldSelector": f"metadata.name={step.node}"}), None)
-            if not item or not still_fits(step, _standing(node := KubeNode.of(item))):
+            if not item or not still_fits(step, standing_of(node := KubeNode.of(item))):
                 return False
             try:
                 client.call("PATCH", kubernetes.path(kubernetes.NODES, step.node), _patch(item, step), metadata=True)
@@ -62,13 +62,15 @@ class KubernetesScheduler:
     def _announce(self, node: KubeNode, step: Step) -> None:
         if step.action != "remark":
             kind, reason = ("Warning", "Quarantined") if step.action == "take" else ("Normal", "Released")
+            message = step.reason if step.evidence == step.reason else f"{step.reason} ({step.evidence})"
             with suppress(HttpError):  # the node's annotation tells the same
-                events.about_a_node(self.cluster.client, node, kind, reason, f"{step.reason} ({step.evidence})", now())
+                events.about_a_node(self.cluster.client, node, kind, reason, message, now())
 
 
-def _standing(node: KubeNode) -> Standing:
+def standing_of(node: KubeNode) -> Standing:
     noted = node.annotations.get(keys.QUARANTINE, "")
-    return Standing(our_reason=marks.without(noted) if node.is_quarantined else None, mark=marks.find(noted))
+    reason = marks.without(noted) or "a taint that was set by hand"
+    return Standing(our_reason=reason if node.is_quarantined else None, mark=marks.find(noted))
 
 
 def _patch(item: KubeObject, step: Step) -> KubeObject:

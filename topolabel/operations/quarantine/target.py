@@ -15,6 +15,7 @@ from topolabel.clients.cluster_view import ClusterView
 from topolabel.generators import quarantine
 from topolabel.generators.quarantine import Blames, QuarantineRules
 from topolabel.model import finding_codes as codes
+from topolabel.model.faults import Fault
 from topolabel.model.findings import warning
 from topolabel.model.nodes import Node
 from topolabel.model.quarantine import BLAME_LIFE, JournalEntry, QuarantinePlan, SchedulerName, Step
@@ -29,6 +30,7 @@ from topolabel.store.verdicts import VerdictStore
 from topolabel.views import notices
 from topolabel.writers import files
 
+_NOT_APPLIED = "Nothing was changed. Give --apply to carry this out."
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row, since each can take a timeout
 
 
@@ -53,12 +55,13 @@ class QuarantineTarget:
     ledger: Ledger
     render: Callable[[QuarantinePlan], str] | None = None
     nodes_are_chosen: bool = False  # so a verdict takes none but the snapshot's
+    faults: Sequence[Fault] = ()  # just found, which count even if the database could not take them
     node_selector: Mapping[str, str] | None = None  # in Kubernetes, the only nodes to look at
 
     def decide(self, snapshot: Snapshot, state: SchedulerState) -> QuarantinePlan:
         """Changes nothing. Without the database's verdicts, the nodes' states still count."""
         blames, error = self._blames()
-        faults = [*blames.faults, *state.blames]
+        faults = [*blames.faults, *state.blames, *(fault for fault in self.faults if fault.blames_its_node)]
         blamed = Snapshot(taken_at=snapshot.taken_at, nodes=tuple(map(Node, {fault.node or "" for fault in faults})))
         names = dict(
             zip(
@@ -108,9 +111,14 @@ class QuarantineTarget:
         return Plan(
             findings=planned.findings,
             withheld=withheld,
+            withheld_nodes=names,
             drained=planned.held_afterwards if self.scheduler == "slurm" else (),
             override="raise --max-nodes (quarantine.maxNodes)",
-            preview=lambda: Written(text=text, failure=_database_failure(planned)),
+            preview=lambda: Written(
+                text=text,
+                summary=_NOT_APPLIED if planned.take or planned.release else None,
+                failure=_database_failure(planned),
+            ),
             write=lambda progress: replace(self.apply(planned, state, scheduler), text=text),
             revisit_at=datetime.fromtimestamp(planned.next_release, UTC) if planned.next_release else None,
         )
@@ -164,8 +172,8 @@ class _SafeJournal:
 
     def begin(self, entries: Sequence[JournalEntry]) -> None:
         with self._noting_failure():
-            if self.journal and entries:
-                self.journal.begin(entries)
+            if self.journal:
+                self.journal.add(entries, are_done=False)
 
     def end(self, done: Sequence[JournalEntry]) -> None:
         self.ledger.tell(notices.of_journal([entry for entry in done if entry.action != "leave"]))
@@ -191,7 +199,7 @@ def with_scheduler_names(snapshot: Snapshot, state: SchedulerState) -> list[Node
 
 def _database_failure(planned: QuarantinePlan) -> str | None:
     failed = any(finding.code == codes.DATABASE_FAILED.name for finding in planned.findings)
-    return "the database could not be read, so only the nodes' states were acted on" if failed else None
+    return "the database could not be read, so its verdicts were not acted on" if failed else None
 
 
 def _carry_out(scheduler: Scheduler, steps: Sequence[Step], failures: list[str]) -> list[str]:
@@ -209,11 +217,13 @@ def _carry_out(scheduler: Scheduler, steps: Sequence[Step], failures: list[str])
     return done
 
 
-def after_verdicts(snapshot: Snapshot | None, ledger: Ledger, settings: QuarantineSettings) -> Written:
+def after_verdicts(
+    snapshot: Snapshot | None, ledger: Ledger, settings: QuarantineSettings, faults: Sequence[Fault]
+) -> Written:
     """Drains in Slurm the nodes that verdicts blame. The snapshot may be old, so its states take and return none."""
     rules = replace(rules_of(settings), states_are_current=False, takes_for_states=False)
-    target = QuarantineTarget(scheduler="slurm", rules=rules, ledger=ledger)
+    target = QuarantineTarget(scheduler="slurm", rules=rules, ledger=ledger, faults=faults)
     with ExitStack() as held:
         plan = target.plan(snapshot or Snapshot(taken_at=now(), nodes=()), ClusterView(), held)
-        ledger.tell([notices.of_withheld(change) for change in plan.withheld])
+        ledger.tell(plan.withheld_notices())
         return replace(plan.write(no_progress), findings=[*plan.findings, *plan.withheld_findings()])

@@ -113,7 +113,8 @@ def _holds(held: Sequence[HeldNode], scheduler: str) -> Iterator[Advice]:
     for each in held:
         if each.is_for_a_verdict:
             by_hand = f"topolabel quarantine --scheduler {scheduler} --release {each.node} --apply"
-            text = f"Repair {each.node}. It returns by way of the repair partition, or by `{by_hand}`. Held for {each.reason}."
+            returns = f"It returns by way of the repair partition, or by `{by_hand}`."
+            text = f"Repair {each.node}. {returns} Held for {each.reason}."
             yield Advice(kind=Chore.HELD, text=text, nodes=[each.node])
     for until, own in grouped((each for each in held if not each.is_for_a_verdict), lambda each: each.until).items():
         names = [each.node for each in own]

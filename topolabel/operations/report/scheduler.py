@@ -1,5 +1,6 @@
 """Which scheduler is in use, and how the nodes stand in it: by its own word, or else by the sources'."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -37,7 +38,8 @@ class SchedulerAnswer:
 def consult(question: SchedulerQuestion, snapshot: Snapshot, blamed: Collection[str]) -> SchedulerAnswer:
     """It is asked only if the operator named it, or a source has asked it already."""
     live = _live(question, snapshot)
-    told = question.given or live or _in_saved_files(question.cluster, snapshot)
+    in_a_pod: SchedulerName | None = "kubernetes" if "KUBERNETES_SERVICE_HOST" in os.environ else None
+    told = question.given or live or _in_saved_files(question.cluster, snapshot) or in_a_pod
     name = told or "slurm"
     why, failure = f"{_TITLES[name]} was not asked (give --scheduler {name})", None
     if question.given or live:

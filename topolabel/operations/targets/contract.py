@@ -11,7 +11,9 @@ from topolabel.clients.cluster_view import ClusterView
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
 from topolabel.model.kube_node import NodePatch
+from topolabel.model.notices import Notice
 from topolabel.model.snapshot import Snapshot
+from topolabel.views import notices
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Plan:
     objection: str | None = None  # a guard's reason not to write
     rest: "Callable[[], Plan] | None" = None  # the plan without the changes that the guard objects to
     withheld: Sequence[str] = ()  # in such a rest, those changes in words
+    withheld_nodes: Sequence[str] = ()  # where each is worth a message
     override: str = "give --force"  # how a person lets them through
     preview: Callable[[], Written] = Written  # what a dry run shows
     patches: Sequence[NodePatch] = ()  # of the nodes' labels, for the targets that follow them
@@ -42,6 +45,9 @@ class Plan:
             warning(codes.CHANGE_WITHHELD, f"Withheld: {each}. If it is right, {self.override}.")
             for each in self.withheld
         ]
+
+    def withheld_notices(self) -> list[Notice]:
+        return [notices.of_withheld(change, self.withheld_nodes) for change in self.withheld]
 
     def only_if(self, may_write: Callable[[], bool]) -> "Plan":
         """It is asked at the moment of writing."""

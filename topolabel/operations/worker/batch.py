@@ -15,6 +15,7 @@ from topolabel.collectors.jobs import owners_output, sacct
 from topolabel.collectors.jobs.sacct import JobRun
 from topolabel.collectors.logs.gatherer import Gatherer
 from topolabel.model.evidence import ConnectorReport, Execution
+from topolabel.model.faults import Fault
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.operations import attribute
@@ -27,6 +28,7 @@ from topolabel.store.history import History
 from topolabel.store.spool import SpooledRun
 from topolabel.topology.racks import Racks
 from topolabel.views import verdict as view
+from topolabel.views.verdict_data import to_faults
 from topolabel.writers import admin_comment, files
 
 _Judged = Mapping[Execution, tuple[Verdict, Snapshot | None]]
@@ -68,7 +70,7 @@ class Batches:
             return BatchOutcome(verdicts=0, unfinished=unfinished)
         judged = self._judge([each.run for each in failed.values()])
         if self._config.quarantine.enabled:
-            self._drain()
+            self._drain([fault for verdict, then in judged.values() for fault in to_faults(verdict, Racks.of(then))])
         undelivered = self._deliver(failed, judged)
         return BatchOutcome(verdicts=len(failed) - len(undelivered), unfinished=unfinished | undelivered)
 
@@ -103,11 +105,11 @@ class Batches:
         reports = LiveEvidence(params=self._config.collector_params())(gatherer, executions, snapshot)
         return reports + (owners_output.collect(gatherer, executions) if self._settings.job_output else [])
 
-    def _drain(self) -> None:
+    def _drain(self, faults: Sequence[Fault]) -> None:
         """A drain that fails is not tried again here: the timer's next run finds the stored verdict."""
         latest = self._history.latest(clock.now()) if self._history else None
         try:
-            written = after_verdicts(latest.snapshot if latest else None, self._ledger, self._config.quarantine)
+            written = after_verdicts(latest.snapshot if latest else None, self._ledger, self._config.quarantine, faults)
         except TopolabelError as error:
             written = Written(failure=str(error))
         for finding in written.findings:

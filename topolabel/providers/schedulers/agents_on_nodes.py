@@ -29,7 +29,7 @@ def read(nodes: Collection[KubeNode], is_ready: Callable[[str], bool | None]) ->
     """The readings that count, and the nodes that are silent. `is_ready` gives None for a pod that is gone."""
     reported = []
     reports: dict[str, AgentReport] = {}
-    silent = [Node(name=node.name, reason=NOT_READY) for node in nodes if not node.is_ready]
+    silent = []
     findings: list[Finding] = []
     unready: list[str] = []
     for node in nodes:
@@ -49,6 +49,10 @@ def read(nodes: Collection[KubeNode], is_ready: Callable[[str], bool | None]) ->
         if readiness is not None:
             unready.append(node.name)
             findings += _against_the_clique_label(node, report.node)
+    for node in nodes:
+        if not node.is_ready:
+            last = reports[node.name].node if node.name in reports else Node(node.name)
+            silent.append(Node(name=node.name, reason=NOT_READY, domain=last.domain, product=last.product))
     if unready:
         message = f"{brief(unready)}: the agent's pod is not Ready, so its reading does not count."
         findings.append(warning(codes.AGENT_NOT_READY, f"{message} {codes.AGENT_NOT_READY.remedy}", unready))

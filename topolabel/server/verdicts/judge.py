@@ -14,6 +14,7 @@ from topolabel.collectors.jobs.workloads.captured_logs import CapturedLogs
 from topolabel.collectors.jobs.workloads.failures import FailedRun
 from topolabel.collectors.jobs.workloads.pods import JobPod, PodLog
 from topolabel.model.evidence import GRACE, ConnectorReport, EvidenceSource
+from topolabel.model.faults import Fault
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.operations import attribute
@@ -67,22 +68,22 @@ class Judge:
 
     def announce(self, failure: FailedRun, verdict: Verdict, snapshot: Snapshot | None) -> None:
         """Both writes can be repeated, and the failure of one does not cost the other."""
+        racks = Racks.of(snapshot)
+        faults = to_faults(verdict, racks)
         try:
-            blame.publish(self.client, to_faults(verdict, Racks.of(snapshot)))
+            blame.publish(self.client, faults)
         finally:
-            self._write_event(failure, sentence(verdict, Racks.of(snapshot)), verdict.to_drain)
+            self._write_event(failure, sentence(verdict, racks), faults)
 
     def announce_stored(self, failure: FailedRun, key: str) -> None:
         """The server may have been killed between storing a verdict and telling of it."""
         store, since = VerdictStore(self.server.database), failure.end - GRACE * 10
         faults = [fault for fault in store.faults(since) if fault.key == key]
-        to_drain = hostlist.ordered(fault.node for fault in faults if fault.node and fault.cause == "hardware")
         for row in store.rows(since):
             if row.key == key:
-                self._write_event(failure, row.summary, to_drain)
-        blame.publish(self.client, faults)
+                self._write_event(failure, row.summary, faults)
 
-    def _write_event(self, failure: FailedRun, summary: str, to_drain: Sequence[str]) -> None:
+    def _write_event(self, failure: FailedRun, summary: str, faults: Sequence[Fault]) -> None:
         subject = failure.subject
         about = {
             "apiVersion": subject.api_version,
@@ -91,7 +92,10 @@ class Judge:
             "name": subject.name,
             "uid": subject.uid,
         }
-        message = f"{summary} Drain {hostlist.brief(to_drain) if to_drain else 'nothing'}."
+        sure = {fault.node for fault in faults if fault.node and fault.blames_its_node}
+        suspects = {fault.node for fault in faults if fault.node and fault.cause == "hardware"} - sure
+        message = f"{summary} Drain {hostlist.brief(sure) if sure else 'nothing'}."
+        message += f" Check {hostlist.brief(suspects)}, against which the evidence is weaker." if suspects else ""
         events.announce_verdict(self.client, about, failure.id, failure.end, message, clock.now())
 
     def _log(self, failure: FailedRun, pod: JobPod, which: PodLog) -> str:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from topolabel.base.logs import log
 from topolabel.clients.http import HttpError
@@ -14,7 +14,8 @@ from topolabel.collectors.jobs.workloads.kinds import Kinds, ServedKind
 from topolabel.collectors.jobs.workloads.watched import Family, WatchedOwner, WatchedPod
 from topolabel.daemon import runtime
 from topolabel.daemon.watch import Watch
-from topolabel.model.kube_node import KubeObject
+from topolabel.model import label_keys as keys
+from topolabel.model.kube_node import KubeNode, KubeObject
 from topolabel.store import kernel_lines
 
 _LINGER = 1800  # seconds that a deleted object is remembered
@@ -23,7 +24,11 @@ _LONGEST_RETRY = 10
 _PODS = ServedKind(kind="Pod", plural="pods", root="/api/v1")
 
 Watched = WatchedOwner | WatchedPod
-NodeLines = tuple[str, str]  # a node's name and its annotation
+
+
+class _WatchedNode(NamedTuple):
+    node: KubeNode  # with only what the quarantine has noted on it
+    lines: str | None
 
 
 class Mirror:
@@ -38,10 +43,11 @@ class Mirror:
         self._gone: dict[tuple[str | None, str], float] = {}  # namespace and uid, or None and a node; the oldest first
         self._troubled: dict[str, set[str]] = {}  # uids by namespace
         self._lock = threading.Lock()
+        self._nodes = Watch(client, NODES, _watched_node, self._on_node)
 
     def start(self) -> None:
         """Returns once everything has been listed, or has turned out to be absent or forbidden."""
-        makers: list[Callable[[], Watch[Any] | None]] = [lambda: Watch(self.client, NODES, _lines_on, self._on_lines)]
+        makers: list[Callable[[], Watch[Any] | None]] = [lambda: self._nodes]
         for namespace in self.namespaces or [""]:
             makers += [partial(self._watch_of, kind, namespace) for kind in (_PODS.kind, *watched.GROUPS)]
         listings = [threading.Event() for _ in makers]
@@ -49,6 +55,10 @@ class Mirror:
             threading.Thread(target=self._follow, args=(make, listed), daemon=True).start()
         for listed in listings:
             listed.wait()
+
+    def nodes(self) -> dict[str, KubeNode]:
+        """None at all while the watch is broken."""
+        return {name: each.node for name, each in self._nodes.items().items()} if self._nodes.synced else {}
 
     def kernel_lines(self) -> dict[str, str]:
         with self._lock:
@@ -124,13 +134,13 @@ class Mirror:
                 self._troubled.setdefault(namespace, set()).add(uid)
                 self.trouble.set()
 
-    def _on_lines(self, old: NodeLines | None, new: NodeLines | None) -> None:
+    def _on_node(self, old: _WatchedNode | None, new: _WatchedNode | None) -> None:
         with self._lock:
-            if new:
-                self._lines[new[0]] = new[1]
-                self._gone.pop((None, new[0]), None)
-            elif old:  # a cloud may delete a dead tray's Node before its job has failed
-                self._gone[None, old[0]] = time.monotonic()
+            if new and new.lines:
+                self._lines[new.node.name] = new.lines
+                self._gone.pop((None, new.node.name), None)
+            elif old and old.lines:  # a cloud may delete a dead tray's Node before its job has failed
+                self._gone[None, old.node.name] = time.monotonic()
 
     def _expire(self) -> None:
         while self._gone:
@@ -157,7 +167,9 @@ def _read(served: ServedKind, item: KubeObject) -> Watched | None:
         return None
 
 
-def _lines_on(node: KubeObject) -> NodeLines | None:
-    text = kernel_lines.text_on(node)
+def _watched_node(item: KubeObject) -> _WatchedNode:
+    node, text = KubeNode.of(item), kernel_lines.text_on(item)
+    noted = {key: node.annotations[key] for key in (keys.QUARANTINE, keys.BLAMED) if key in node.annotations}
     # One character over the limit is enough for it to be refused when it is read.
-    return (node["metadata"]["name"], text[: kernel_lines.MAX_BYTES + 1]) if text else None
+    lines = text[: kernel_lines.MAX_BYTES + 1] if text else None
+    return _WatchedNode(node=node._replace(labels={}, annotations=noted), lines=lines)

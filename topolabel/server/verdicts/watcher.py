@@ -18,6 +18,7 @@ from topolabel.daemon import runtime
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.server.state import ServerState
+from topolabel.server.verdicts import holds
 from topolabel.server.verdicts.judge import Judge
 from topolabel.server.verdicts.mirror import Mirror
 from topolabel.store.verdicts import VerdictStore
@@ -32,6 +33,8 @@ _EVENT_LIFE = 3000  # a little less than the hour for which the API server keeps
 _MAX_TRIES = 12
 _LONGEST_RETRY = 120
 _TICK = 0.25
+_TO_FINISH = 20  # seconds, of the 30 that a pod has after SIGTERM
+_BETWEEN_LOOKS_AT_HOLDS = 3
 
 
 @dataclass(slots=True)
@@ -59,15 +62,30 @@ class Watcher:
         self._lock = threading.Lock()
         self._judges = ThreadPoolExecutor(_JUDGES)
         self._next_pruning = 0.0
+        self._is_stopping = False
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
+        runtime.on_exit.append(self._finish)
+
+    def _finish(self) -> None:
+        """What is known of deleted pods is only in memory, so the failures that wait are judged now."""
+        self._is_stopping = True
+        deadline = time.monotonic() + _TO_FINISH
+        while self._cases and time.monotonic() < deadline:
+            time.sleep(_TICK)
+        if self._cases:
+            log.warning("stopping with %d failed workloads unjudged", len(self._cases))
 
     def _run(self) -> None:
         self._recall_stored()
         self.captured.start()
         self.mirror.start()
         runtime.attempt(self._recall_announced)
+        if self.server.ledger.database:
+            threading.Thread(
+                target=runtime.repeat, args=(self._follow_holds, _BETWEEN_LOOKS_AT_HOLDS), daemon=True
+            ).start()
         log.info("each failed workload gets a verdict from now on")
         while True:
             began = time.monotonic()
@@ -97,7 +115,7 @@ class Watcher:
 
     def _step(self) -> None:
         with self._lock:
-            due = [case for case in self._cases.values() if not case.is_taken and case.due <= time.monotonic()]
+            due = [case for case in self._cases.values() if not case.is_taken and self._is_due(case)]
         for case in due:
             self.mirror.look_again(case.failure.subject.namespace, case.failure.subject.uid)
         for family in self.mirror.troubled():
@@ -109,6 +127,12 @@ class Watcher:
             oldest = now - self._catch_up - _EVENT_LIFE
             self._ends = {uid: ends for uid, ends in self._ends.items() if max(ends.values(), default=0) > oldest}
             self._next_pruning = now + _EVENT_LIFE
+
+    def _is_due(self, case: _Case) -> bool:
+        return case.due <= time.monotonic() or (self._is_stopping and not case.tries)
+
+    def _follow_holds(self) -> None:
+        holds.keep_up(self.server.database, self.client, self.mirror.nodes())
 
     def _look_at(self, family: Family) -> None:
         now = time.time()

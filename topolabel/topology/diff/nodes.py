@@ -14,7 +14,7 @@ from topolabel.topology.racks import Racks
 
 NodePair = tuple[Node, Node]  # as it was, and as it is
 _BECAME = {
-    State.OK: "is back in service",
+    State.OK: "reads ok again",
     State.NO_NVLINK: "has no multi-node NVLink now",
     State.PENDING: "is waiting for Fabric Manager",
     State.FAILED: "failed",

@@ -99,7 +99,8 @@ def winner(claims: list[Claim]) -> Claim:
         return best
     others = [claim for claim in claims if claim not in not_ready]
     # A cluster has CPU nodes too, and nothing is to be said of their NVLink.
-    if others and all(node.unread and not (node.product or node.last_partition) for _, node in others):
+    has_gpus = any(node.product or node.domain or node.last_partition for _, node in claims)
+    if others and not has_gpus and all(node.unread for _, node in others):
         return others[0]
     return not_ready[0]
 
