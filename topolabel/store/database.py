@@ -1,4 +1,4 @@
-"""The SQLite file behind `--db`: the service's sessions, verdicts, the quarantine's journal and unsent messages."""
+"""The SQLite file behind `--db`: sessions, verdicts, burn-ins, the quarantine's journal and unsent messages."""
 
 import contextlib
 import sqlite3
@@ -40,6 +40,21 @@ MIGRATIONS = [
         "reason TEXT NOT NULL, evidence TEXT NOT NULL, fault_time REAL, is_done INTEGER NOT NULL)",
         "CREATE TABLE notices (cause TEXT PRIMARY KEY, seen REAL NOT NULL, body TEXT NOT NULL, "
         "attempts INTEGER NOT NULL, due REAL)",
+    ),
+    (
+        "CREATE TABLE burn_in_runs (id TEXT PRIMARY KEY, recipe TEXT NOT NULL, workload TEXT NOT NULL, "
+        "subjects TEXT NOT NULL, started REAL NOT NULL, ended REAL, rounds INTEGER)",
+        "CREATE TABLE burn_in_tests (run TEXT NOT NULL REFERENCES burn_in_runs ON DELETE CASCADE, "
+        "round INTEGER NOT NULL, number INTEGER NOT NULL, trial TEXT NOT NULL, outcome TEXT, "
+        "PRIMARY KEY (run, round, number))",
+        "CREATE TABLE burn_in_yardsticks (workload TEXT NOT NULL, likeness TEXT NOT NULL, speed REAL NOT NULL, "
+        "tests INTEGER NOT NULL, time REAL NOT NULL)",
+        "CREATE TABLE burn_in_nodes (node TEXT NOT NULL, result TEXT NOT NULL, reason TEXT, detail TEXT, "
+        "planes TEXT NOT NULL, time REAL NOT NULL)",
+        "CREATE INDEX burn_in_nodes_by_node ON burn_in_nodes (node, time)",
+        "CREATE TABLE burn_in_faults (kind TEXT NOT NULL, plane TEXT NOT NULL, part TEXT NOT NULL, "
+        "action TEXT NOT NULL, evidence TEXT NOT NULL, nodes TEXT NOT NULL, node TEXT, domain TEXT, switch TEXT, "
+        "reason TEXT NOT NULL, time REAL NOT NULL, answered REAL)",
     ),
 ]
 

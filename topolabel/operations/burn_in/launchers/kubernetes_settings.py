@@ -1,0 +1,7 @@
+"""The config's `burnIn.kubernetes`."""
+
+from topolabel.base.settings import Settings
+
+
+class KubernetesLaunchSettings(Settings):
+    namespace: str | None = None
