@@ -9,7 +9,7 @@ WEBHOOK_VARIABLE = "TOPOLABEL_WEBHOOK_URL"
 
 
 class Notice(NamedTuple):
-    kind: Literal["verdict", "quarantine", "release", "withheld"]
+    kind: Literal["verdict", "burn-in", "quarantine", "release", "withheld"]
     cause: str  # notices of one cause make one message
     text: str
     nodes: Sequence[str] = ()

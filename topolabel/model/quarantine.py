@@ -21,6 +21,8 @@ class Mark(NamedTuple):
     fault_time: float | None = None  # of the latest blame that has been dealt with
     fault_noted: float | None = None  # when that was
     ok_since: float | None = None
+    is_for_a_burn_in: bool = False  # such a node does not return by way of the repair partition either
+    burn_in_time: float | None = None  # of the latest failed burn-in that has been dealt with
 
 
 class Standing(NamedTuple):
@@ -44,6 +46,7 @@ class HeldNode(NamedTuple):
     reason: str
     until: str  # in words
     is_for_a_verdict: bool
+    is_for_a_burn_in: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +74,4 @@ class JournalEntry(NamedTuple):
     reason: str
     evidence: str
     fault_time: float | None
+    burn_in_time: float | None = None

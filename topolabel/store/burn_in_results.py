@@ -1,10 +1,13 @@
 """What burn-ins concluded: each node's results, and the faults that they named."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from topolabel.base import hostnames
+from topolabel.base.grouping import grouped
 from topolabel.model.burn_in import BurnInFault, NodeResult, Plane, Result
+from topolabel.model.burn_in_record import BurnInRecord
 from topolabel.store.database import Database, insertion, storable
 
 REMEMBERED = 400 * 86400  # seconds; but a fault that no pass has answered is never forgotten
@@ -21,15 +24,9 @@ class BurnInResults:
         self.database = database
 
     def add(self, results: Sequence[NodeResult], faults: Sequence[BurnInFault]) -> None:
-        """Of one run. It answers each earlier fault of which most nodes have now passed on that plane."""
-        passed = {
-            (each.node, plane): each.time for each in results if each.result is Result.PASS for plane in each.planes
-        }
-        answers = []
-        for row in self.database.select(f"{_FAULTS} WHERE answered IS NULL"):
-            old = _fault(row)
-            times = [time for node in old.nodes if (time := passed.get((node, old.plane), 0)) >= old.time]
-            answers += [(max(times), row["rowid"])] if 2 * len(times) > len(old.nodes) else []
+        """Of one run. It answers each earlier fault whose tray, or else most of whose nodes, passed on that plane."""
+        still_open = {row["rowid"]: _fault(row) for row in self.database.select(f"{_FAULTS} WHERE answered IS NULL")}
+        answers = list(_answers(still_open, [each for each in results if each.result is Result.PASS]))
         with self.database.transaction() as sql:
             sql.executemany("UPDATE burn_in_faults SET answered = ? WHERE rowid = ?", answers)
             rows = (storable((each._asdict() | {"planes": ",".join(each.planes)}).values()) for each in results)
@@ -57,14 +54,45 @@ class BurnInResults:
         still_open = (each.fault for each in self.faults() if each.answered is None)
         return list({(fault.part, fault.plane): fault for fault in still_open}.values())
 
+    def records(self) -> dict[str, BurnInRecord]:
+        """Of each node that has ever passed or failed."""
+        query = "SELECT node, planes, max(time) FROM burn_in_nodes WHERE result = 'pass' GROUP BY node, planes"
+        passes: dict[str, list[tuple[Plane, float]]] = {}
+        for node, planes, time in self.database.select(query):
+            passes.setdefault(node, []).extend((plane, time) for plane in _planes(planes))
+        # Read last, so that a run that is stored meanwhile cannot show its passes without its failures.
+        failures = grouped((each.fault for each in self.faults() if each.fault.node), lambda fault: fault.node or "")
+        return {node: BurnInRecord.of(failures.get(node, ()), passes.get(node, ())) for node in passes | failures}
+
+    def revision(self) -> tuple[int | None, ...]:
+        """It changes with each run that is added."""
+        query = "SELECT (SELECT max(rowid) FROM burn_in_nodes), (SELECT max(rowid) FROM burn_in_faults)"
+        return tuple(self.database.select(query)[0])
+
     def _latest(self, condition: str) -> dict[str, NodeResult]:
         query = f"SELECT node, result, reason, detail, planes, max(time) AS time FROM burn_in_nodes WHERE {condition}"
         return {row["node"]: _result(row) for row in self.database.select(f"{query} GROUP BY node")}
 
 
+def _answers(faults: Mapping[int, BurnInFault], passes: Sequence[NodeResult]) -> Iterator[tuple[float, int]]:
+    """When each was answered, and its row. One run may give a host's full name and another its short one."""
+    to_pass = {row: [fault.node] if fault.node else fault.nodes for row, fault in faults.items()}
+    spellings = [{each.node for each in passes}, {node for nodes in to_pass.values() for node in nodes}]
+    aliases = hostnames.match([hostnames.Spellings(rank=0, names=names) for names in spellings]).aliases
+    passed = {(aliases.get(each.node, each.node), plane): each.time for each in passes for plane in each.planes}
+    for row, fault in faults.items():
+        began = (passed.get((aliases.get(node, node), fault.plane)) for node in to_pass[row])
+        times = [time for time in began if time is not None and time >= fault.time]
+        if 2 * len(times) > len(to_pass[row]):
+            yield max(times), row
+
+
+def _planes(listed: str) -> tuple[Plane, ...]:
+    return tuple(Plane(name) for name in listed.split(",") if name)
+
+
 def _result(row: Any) -> NodeResult:
-    planes = tuple(Plane(name) for name in row["planes"].split(",") if name)
-    return NodeResult(**{**row, "result": Result(row["result"]), "planes": planes})
+    return NodeResult(**{**row, "result": Result(row["result"]), "planes": _planes(row["planes"])})
 
 
 def _fault(row: Any) -> BurnInFault:

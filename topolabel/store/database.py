@@ -55,6 +55,7 @@ MIGRATIONS = [
         "CREATE TABLE burn_in_faults (kind TEXT NOT NULL, plane TEXT NOT NULL, part TEXT NOT NULL, "
         "action TEXT NOT NULL, evidence TEXT NOT NULL, nodes TEXT NOT NULL, node TEXT, domain TEXT, switch TEXT, "
         "reason TEXT NOT NULL, time REAL NOT NULL, answered REAL)",
+        "ALTER TABLE journal ADD COLUMN burn_in_time REAL",
     ),
 ]
 

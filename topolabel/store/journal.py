@@ -18,7 +18,14 @@ class Journal:
 
     def dealt_with(self, scheduler: str) -> dict[str, float]:
         """By node, the time of the latest fault for which it was taken, or left to someone else."""
-        query = "SELECT node, max(fault_time) FROM journal WHERE is_done AND scheduler = ? AND fault_time GROUP BY node"
+        return self._latest("fault_time", scheduler)
+
+    def burn_ins_dealt_with(self, scheduler: str) -> dict[str, float]:
+        """The same for the burn-ins that it failed."""
+        return self._latest("burn_in_time", scheduler)
+
+    def _latest(self, column: str, scheduler: str) -> dict[str, float]:
+        query = f"SELECT node, max({column}) FROM journal WHERE is_done AND scheduler = ? AND {column} GROUP BY node"
         return {node: time for node, time in self.database.select(query, scheduler)}  # noqa: C416
 
     def still_taken(self, scheduler: str) -> dict[str, JournalEntry]:
@@ -31,7 +38,7 @@ class Journal:
 
     def take_back(self, take: JournalEntry) -> None:
         """Its fault counts as not dealt with."""
-        query = "UPDATE journal SET fault_time = NULL WHERE (scheduler, node, time) = (?, ?, ?)"
+        query = "UPDATE journal SET fault_time = NULL, burn_in_time = NULL WHERE (scheduler, node, time) = (?, ?, ?)"
         with self.database.transaction() as sql:
             sql.execute(query, [take.scheduler, take.node, take.time])
 

@@ -10,6 +10,7 @@ from topolabel.base.digest import digest
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.base.terminal import printable
+from topolabel.model.burn_in import BurnInFault
 from topolabel.model.faults import Fault
 from topolabel.model.notices import Notice
 from topolabel.model.quarantine import JournalEntry
@@ -25,6 +26,17 @@ def of_fault(fault: Fault) -> Notice:
         text="\n".join(map(printable, [*lines, *filter(None, [fault.evidence])])),
         nodes=[fault.node] if fault.node else [],
         details=fault._asdict() | {"time": stamp(fault.time), "job_start": stamp(fault.job_start)},
+    )
+
+
+def of_burn_in_fault(fault: BurnInFault) -> Notice:
+    lines = [f"Burn-in: a fault of {fault.part}, on the {fault.plane} plane.", fault.action, fault.evidence]
+    return Notice(
+        kind="burn-in",
+        cause=fault.part,
+        text="\n".join(map(printable, lines)),
+        nodes=[fault.node] if fault.node else [],
+        details=fault._asdict() | {"time": stamp(fault.time), "nodes": list(fault.nodes)},
     )
 
 

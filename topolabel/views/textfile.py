@@ -42,16 +42,16 @@ class RunMetrics(Collector):
             "topolabel_withheld_changes", "Changes that a guard withheld in the last run.", withheld
         )
         yield GaugeMetricFamily("topolabel_failed_sources", "Sources that the last run could not read.", failed)
-        yield _counted("topolabel_findings", "Findings of the last pass.", "code", self.findings)
+        yield counted("topolabel_findings", "Findings of the last pass.", "code", self.findings)
         if self.snapshot:
             states: Counter[str] = Counter(dict.fromkeys(State, 0))
             states.update(node.state for node in self.snapshot.nodes if not node.unread and not node.is_cpu_only)
-            yield _counted("topolabel_nodes", "Nodes by NVLink state.", "state", states)
+            yield counted("topolabel_nodes", "Nodes by NVLink state.", "state", states)
             partitions = Counter(node.partition for node in self.snapshot.nodes if node.partition)
-            yield _counted("topolabel_partition_nodes", "Nodes in each partition.", "partition", partitions)
+            yield counted("topolabel_partition_nodes", "Nodes in each partition.", "partition", partitions)
 
 
-def _counted(name: str, meaning: str, label: str, counts: Counter[str]) -> GaugeMetricFamily:
+def counted(name: str, meaning: str, label: str, counts: Counter[str]) -> GaugeMetricFamily:
     family = GaugeMetricFamily(name, meaning, labels=[label])
     for value, count in sorted(counts.items()):
         family.add_metric([value], count)

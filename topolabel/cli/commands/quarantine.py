@@ -24,7 +24,7 @@ from topolabel.views import quarantine as view
 @source_options
 @click.option("--scheduler", type=click.Choice(["slurm", "kubernetes"]), required=True)
 @click.option("--apply", is_flag=True, help="Carry the plan out. Without this, nothing is changed.")
-@click.option("--db", metavar="FILE", help="Also take the nodes that its verdicts blame, and keep the journal there.")
+@click.option("--db", metavar="FILE", help="Also act on its verdicts and burn-ins, and keep the journal there.")
 @click.option("--max-nodes", type=click.IntRange(min=0), help="Held at once. Default: 18, or 5% if that is more.")
 @click.option(
     "--settle", type=DurationType(zero=True), help="How long a node reads ok before it returns. Default: 10m."

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from topolabel.model.burn_in_record import BurnInRecord
 from topolabel.model.faults import Fault
 from topolabel.model.findings import Finding
 from topolabel.model.quarantine import Standing, Step
@@ -14,6 +15,7 @@ class SchedulerState:
     standings: Mapping[str, Standing]  # of every node
     names: Mapping[str, str] = field(default_factory=dict)  # a host's own name -> the scheduler's, where they differ
     blames: Sequence[Fault] = ()  # that are noted on the nodes
+    burn_ins: Mapping[str, BurnInRecord] = field(default_factory=dict)  # likewise
     comments: Mapping[str, str] = field(default_factory=dict)  # in Slurm, where the marks stand beside other text
     findings: Sequence[Finding] = ()
 

@@ -17,14 +17,15 @@ from topolabel.generators.quarantine import Blames, QuarantineRules
 from topolabel.model import finding_codes as codes
 from topolabel.model.faults import Fault
 from topolabel.model.findings import warning
-from topolabel.model.nodes import Node
 from topolabel.model.quarantine import BLAME_LIFE, JournalEntry, QuarantinePlan, SchedulerName, Step
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.config import QuarantineSettings
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.quarantine.contract import Scheduler, SchedulerState
+from topolabel.operations.quarantine.names import by_scheduler_name, scheduler_names, with_scheduler_names
 from topolabel.operations.quarantine.slurm import SlurmScheduler
 from topolabel.operations.targets.contract import Plan, Written
+from topolabel.store.burn_in_results import BurnInResults
 from topolabel.store.journal import Journal
 from topolabel.store.verdicts import VerdictStore
 from topolabel.views import notices
@@ -54,23 +55,17 @@ class QuarantineTarget:
     rules: QuarantineRules
     ledger: Ledger
     render: Callable[[QuarantinePlan], str] | None = None
-    nodes_are_chosen: bool = False  # so a verdict takes none but the snapshot's
+    nodes_are_chosen: bool = False  # so a verdict or a burn-in takes none but the snapshot's
     faults: Sequence[Fault] = ()  # just found, which count even if the database could not take them
     node_selector: Mapping[str, str] | None = None  # in Kubernetes, the only nodes to look at
 
     def decide(self, snapshot: Snapshot, state: SchedulerState) -> QuarantinePlan:
-        """Changes nothing. Without the database's verdicts, the nodes' states still count."""
+        """Changes nothing. Without the database, the nodes' states still count."""
         blames, error = self._blames()
         faults = [*blames.faults, *state.blames, *(fault for fault in self.faults if fault.blames_its_node)]
-        blamed = Snapshot(taken_at=snapshot.taken_at, nodes=tuple(map(Node, {fault.node or "" for fault in faults})))
-        names = dict(
-            zip(
-                (node.name for node in blamed.nodes),
-                (node.name for node in with_scheduler_names(blamed, state)),
-                strict=True,
-            )
-        )
+        names = scheduler_names((fault.node or "" for fault in faults), state)
         faults = [fault._replace(node=names[fault.node or ""]) for fault in faults]
+        burn_ins = {**state.burn_ins, **by_scheduler_name(blames.burn_ins, state)}
         nodes = [
             node
             for node in with_scheduler_names(snapshot, state)
@@ -79,10 +74,12 @@ class QuarantineTarget:
         if self.nodes_are_chosen:
             chosen = {node.name for node in nodes}
             faults = [fault for fault in faults if fault.node in chosen]
+            burn_ins = {name: record for name, record in burn_ins.items() if name in chosen}
         rules = replace(self.rules, states_are_current=False) if snapshot.has_old_gpu_readings else self.rules
-        planned = quarantine.plan(nodes, state.standings, replace(blames, faults=faults), rules, time.time())
+        blames = replace(blames, faults=faults, burn_ins=burn_ins)
+        planned = quarantine.plan(nodes, state.standings, blames, rules, time.time())
         unread = (
-            [warning(codes.DATABASE_FAILED, f"No verdict is known, and nothing is journalled: {error}")]
+            [warning(codes.DATABASE_FAILED, f"No verdict or burn-in is known, and nothing is journalled: {error}")]
             if error
             else []
         )
@@ -92,8 +89,14 @@ class QuarantineTarget:
         if not (database := self.ledger.database):
             return Blames(), self.ledger.error
         try:
-            faults = VerdictStore(database).blames(time.time() - BLAME_LIFE)
-            return Blames(faults=faults, dealt_with=Journal(database).dealt_with(self.scheduler)), None
+            journal = Journal(database)
+            blames = Blames(
+                faults=VerdictStore(database).blames(time.time() - BLAME_LIFE),
+                dealt_with=journal.dealt_with(self.scheduler),
+                burn_ins=BurnInResults(database).records(),
+                burn_ins_dealt_with=journal.burn_ins_dealt_with(self.scheduler),
+            )
+            return blames, None
         except TopolabelError as error:
             return Blames(), str(error)
 
@@ -153,6 +156,7 @@ class QuarantineTarget:
             reason=step.reason,
             evidence=step.evidence,
             fault_time=step.mark.fault_time if step.mark else None,
+            burn_in_time=step.mark.burn_in_time if step.mark else None,
         )
 
 
@@ -189,17 +193,9 @@ class _SafeJournal:
             self.failures.append(f"the journal was not kept: {error}")
 
 
-def with_scheduler_names(snapshot: Snapshot, state: SchedulerState) -> list[Node]:
-    nodes = snapshot.spelled_as({*state.standings, *state.names}).nodes
-    return [
-        node if node.name in state.standings else node._replace(name=state.names.get(node.name, node.name))
-        for node in nodes
-    ]
-
-
 def _database_failure(planned: QuarantinePlan) -> str | None:
     failed = any(finding.code == codes.DATABASE_FAILED.name for finding in planned.findings)
-    return "the database could not be read, so its verdicts were not acted on" if failed else None
+    return "the database could not be read, so its verdicts and burn-ins were not acted on" if failed else None
 
 
 def _carry_out(scheduler: Scheduler, steps: Sequence[Step], failures: list[str]) -> list[str]:
@@ -220,7 +216,7 @@ def _carry_out(scheduler: Scheduler, steps: Sequence[Step], failures: list[str])
 def after_verdicts(
     snapshot: Snapshot | None, ledger: Ledger, settings: QuarantineSettings, faults: Sequence[Fault]
 ) -> Written:
-    """Drains in Slurm the nodes that verdicts blame. The snapshot may be old, so its states take and return none."""
+    """Drains in Slurm what verdicts and burn-ins blame. The snapshot may be old, so its states take and return none."""
     rules = replace(rules_of(settings), states_are_current=False, takes_for_states=False)
     target = QuarantineTarget(scheduler="slurm", rules=rules, ledger=ledger, faults=faults)
     with ExitStack() as held:

@@ -13,7 +13,8 @@ from topolabel.model.nodes import State
 from topolabel.model.quarantine import HeldNode, Mark, QuarantinePlan, Standing, Step
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.ledger import Ledger
-from topolabel.operations.quarantine.target import QuarantineTarget, with_scheduler_names
+from topolabel.operations.quarantine.names import with_scheduler_names
+from topolabel.operations.quarantine.target import QuarantineTarget
 from topolabel.operations.report import commands
 from topolabel.operations.report.scheduler import SchedulerAnswer
 from topolabel.topology.slurm.model import ADVISED_REASON_PREFIX, FOR_A_SHORT_BLOCK

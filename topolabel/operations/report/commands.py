@@ -21,7 +21,7 @@ def can_name(node: str) -> bool:
 
 def note_for(scheduler: SchedulerName, step: Step, state: SchedulerState) -> str | None:
     """The annotation, or Slurm's Comment if that is to change. Nodes with one reason and one note share a command."""
-    mark: Mark | None = step.mark if step.mark and step.mark.fault_time else None
+    mark: Mark | None = step.mark if step.mark and (step.mark.fault_time or step.mark.burn_in_time) else None
     if scheduler == "kubernetes":
         return marks.put(step.reason, mark)
     comment = state.comments.get(step.node)

@@ -17,7 +17,8 @@ from topolabel.model.readings import Aspect
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
 from topolabel.operations.ledger import Ledger
-from topolabel.operations.quarantine.target import QuarantineTarget, with_scheduler_names
+from topolabel.operations.quarantine.names import with_scheduler_names
+from topolabel.operations.quarantine.target import QuarantineTarget
 from topolabel.operations.report import advice, changes, failures
 from topolabel.operations.report.scheduler import SchedulerAnswer, SchedulerQuestion, consult
 from topolabel.operations.sources import Sources, history_of
