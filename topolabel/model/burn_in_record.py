@@ -41,3 +41,8 @@ class BurnInRecord(NamedTuple):
 
 def _order(fault: BurnInFault) -> tuple[float, Plane]:
     return fault.time, fault.plane
+
+
+def nodes_at_fault(fault: BurnInFault) -> Sequence[str]:
+    """A tray itself, and not its partners; for any other part, the nodes whose tests showed it."""
+    return [fault.node] if fault.node else fault.nodes

@@ -286,7 +286,7 @@ HELD_BY_ANOTHER = _declare(
 )
 RETURNED_BY_HAND = _declare(
     "returned-by-hand",
-    meaning="A person returned a node that is still broken, so the quarantine does not take it again for that.",
+    meaning="A person returned a node that is still broken or has failed burn-in, so it is not taken again for that.",
     remedy="Mend the node, or drain it yourself.",
 )
 NOT_HELD = _declare(
@@ -296,7 +296,7 @@ NOT_HELD = _declare(
 )
 NOT_IN_SCHEDULER = _declare(
     "not-in-scheduler",
-    meaning="A node is broken or blamed, but the scheduler has no node of that name.",
+    meaning="A node is broken, is blamed or has failed burn-in, but the scheduler has no node of that name.",
     remedy="Check that the sources and the logs spell it as the scheduler does.",
 )
 BLAME_UNREADABLE = _declare(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from topolabel.base import hostnames
 from topolabel.base.grouping import grouped
 from topolabel.model.burn_in import BurnInFault, NodeResult, Plane, Result
-from topolabel.model.burn_in_record import BurnInRecord
+from topolabel.model.burn_in_record import BurnInRecord, nodes_at_fault
 from topolabel.store.database import Database, insertion, storable
 
 REMEMBERED = 400 * 86400  # seconds; but a fault that no pass has answered is never forgotten
@@ -76,9 +76,10 @@ class BurnInResults:
 
 def _answers(faults: Mapping[int, BurnInFault], passes: Sequence[NodeResult]) -> Iterator[tuple[float, int]]:
     """When each was answered, and its row. One run may give a host's full name and another its short one."""
-    to_pass = {row: [fault.node] if fault.node else fault.nodes for row, fault in faults.items()}
-    spellings = [{each.node for each in passes}, {node for nodes in to_pass.values() for node in nodes}]
-    aliases = hostnames.match([hostnames.Spellings(rank=0, names=names) for names in spellings]).aliases
+    to_pass = {row: nodes_at_fault(fault) for row, fault in faults.items()}
+    of_this_run = hostnames.Spellings(rank=0, names={each.node for each in passes})
+    earlier = hostnames.Spellings(rank=0, names={node for nodes in to_pass.values() for node in nodes}, distinct=False)
+    aliases = hostnames.match([of_this_run, earlier]).aliases
     passed = {(aliases.get(each.node, each.node), plane): each.time for each in passes for plane in each.planes}
     for row, fault in faults.items():
         began = (passed.get((aliases.get(node, node), fault.plane)) for node in to_pass[row])

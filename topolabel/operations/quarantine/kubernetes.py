@@ -29,15 +29,16 @@ class KubernetesScheduler:
 
     def state(self) -> SchedulerState:
         nodes = {name: node for name, node in self.cluster.nodes().items() if node.has_labels(self.selector)}
-        blames, findings = [], []
+        noted, findings = {}, []
         for node in (node for node in nodes.values() if keys.BLAMED in node.annotations):
             try:
-                blames.append(blame.loads(node.annotations[keys.BLAMED], node.name))
+                noted[node.name] = blame.loads(node.annotations[keys.BLAMED], node.name)
             except InputError as error:
                 findings.append(warning(codes.BLAME_UNREADABLE, f"{error}.", [node.name]))
         return SchedulerState(
             standings={name: standing_of(node) for name, node in nodes.items()},
-            blames=[each.fault for each in blames if time.time() < each.reached + BLAME_LIFE],
+            blames=[each.fault for each in noted.values() if each.fault and time.time() < each.reached + BLAME_LIFE],
+            burn_ins={name: each.burn_in for name, each in noted.items() if each.burn_in},
             findings=findings,
         )
 

@@ -65,7 +65,7 @@ class QuarantineTarget:
         faults = [*blames.faults, *state.blames, *(fault for fault in self.faults if fault.blames_its_node)]
         names = scheduler_names((fault.node or "" for fault in faults), state)
         faults = [fault._replace(node=names[fault.node or ""]) for fault in faults]
-        burn_ins = {**state.burn_ins, **by_scheduler_name(blames.burn_ins, state)}
+        burn_ins = {**state.burn_ins, **by_scheduler_name(blames.burn_ins, state)}  # the database knows best
         nodes = [
             node
             for node in with_scheduler_names(snapshot, state)

@@ -18,7 +18,7 @@ from topolabel.daemon import runtime
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.server.state import ServerState
-from topolabel.server.verdicts import holds
+from topolabel.server.verdicts.holds import Holds
 from topolabel.server.verdicts.judge import Judge
 from topolabel.server.verdicts.mirror import Mirror
 from topolabel.store.verdicts import VerdictStore
@@ -55,6 +55,7 @@ class Watcher:
         self.mirror = Mirror(Kubernetes(), self.settings.namespaces, self.settings.discovery_interval)
         self.captured = CapturedLogs(self._live_log)
         self.judge = Judge(server, self.client, self.mirror, self.captured)
+        self.holds = Holds(server.database, self.client)
         self._catch_up = self.settings.catch_up
         self._ends: dict[str, dict[str, float]] = {}  # of the runs that are dealt with, by their subject and their id
         self._unannounced: dict[str, str] = {}  # the keys of stored verdicts that may lack their Event, by run
@@ -132,7 +133,7 @@ class Watcher:
         return case.due <= time.monotonic() or (self._is_stopping and not case.tries)
 
     def _follow_holds(self) -> None:
-        holds.keep_up(self.server.database, self.client, self.mirror.nodes())
+        self.holds.keep_up(self.mirror.nodes())
 
     def _look_at(self, family: Family) -> None:
         now = time.time()
