@@ -87,7 +87,7 @@ def attribute(
     if not ledger:
         return verdicts
     drivers = _drivers(verdicts, snapshot, evidence) if ledger.database else []
-    return ledger.remember(verdicts, drivers, Racks.of(snapshot))
+    return ledger.remember(verdicts, drivers, snapshot)
 
 
 def on_their_topologies(

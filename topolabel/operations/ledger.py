@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from topolabel.attribution import offenders
+from topolabel.attribution import burn_in_leads, offenders
 from topolabel.base.errors import TopolabelError
 from topolabel.base.grouping import grouped
 from topolabel.model.evidence import ConnectorReport
 from topolabel.model.notices import Notice
+from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
 from topolabel.operations.config import Config
 from topolabel.operations.webhook import Webhook
+from topolabel.store.burn_in_results import BurnInResults
 from topolabel.store.database import Database
 from topolabel.store.read_only import ReadOnlyDatabase
 from topolabel.store.verdicts import VerdictStore, WholeVerdict
@@ -71,13 +73,14 @@ class Ledger:
             self.webhook.tell(news)
 
     def remember(
-        self, verdicts: Sequence[Verdict], drivers: Sequence[Mapping[str, str]], racks: Racks
+        self, verdicts: Sequence[Verdict], drivers: Sequence[Mapping[str, str]], snapshot: Snapshot | None
     ) -> list[Verdict]:
-        """Stores them, and returns them in the light of other jobs. `drivers` has each one's, by node."""
-        verdicts, error = list(verdicts), self.error
+        """Stores them, and returns them in the light of other jobs and burn-ins. `drivers` has each one's by node."""
+        verdicts, error, racks = list(verdicts), self.error, Racks.of(snapshot)
         try:
             if self.database:
                 store = VerdictStore(self.database)
+                verdicts = burn_in_leads.added(verdicts, BurnInResults(self.database).faults(), snapshot)
                 verdicts = _recalled(store, verdicts, drivers)
                 store.add([_whole(verdict, racks) for verdict in verdicts])
         except TopolabelError as failure:
