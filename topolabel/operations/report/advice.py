@@ -1,19 +1,20 @@
 """What to do now. Whom to take and whom to return is the quarantine's decision; this gives the words and commands."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
+from topolabel.generators.quarantine import Blames
 from topolabel.model import finding_codes as codes
 from topolabel.model.cables import CableHealth
-from topolabel.model.faults import Fault
 from topolabel.model.nodes import State
 from topolabel.model.quarantine import HeldNode, Mark, QuarantinePlan, Standing, Step
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.ledger import Ledger
-from topolabel.operations.quarantine.names import with_scheduler_names
+from topolabel.operations.quarantine.names import by_scheduler_name, with_scheduler_names
 from topolabel.operations.quarantine.target import QuarantineTarget
 from topolabel.operations.report import commands
 from topolabel.operations.report.scheduler import SchedulerAnswer
@@ -30,7 +31,7 @@ def _brief(nodes: Sequence[str]) -> str:
     return hostlist.brief(nodes, _NAMES_IN_A_SENTENCE)
 
 
-def about_trays(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> Iterator[Advice]:
+def about_trays(plan: QuarantinePlan, scheduler: SchedulerAnswer, db: str | None) -> Iterator[Advice]:
     yield from _takes(plan.take, scheduler)
     if names := [step.node for step in plan.withheld]:
         limit = f"at most {plan.budget} are held at once"
@@ -41,7 +42,7 @@ def about_trays(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> Iterator[Ad
             yield Advice(kind=Chore.CHECK, text=finding.message, nodes=finding.nodes)
     untimed = _fit_but_untimed(plan, scheduler)
     yield from _releases([*(step.node for step in plan.release), *untimed], "held by the quarantine", scheduler)
-    yield from _holds([each for each in plan.held if each.node not in untimed], scheduler.name)
+    yield from _holds([each for each in plan.held if each.node not in untimed], scheduler.name, db)
 
 
 def _takes(steps: Sequence[Step], scheduler: SchedulerAnswer) -> Iterator[Advice]:
@@ -78,7 +79,7 @@ def _fit_but_untimed(plan: QuarantinePlan, scheduler: SchedulerAnswer) -> set[st
 
 
 def about_advised_drains(
-    target: QuarantineTarget, snapshot: Snapshot, scheduler: SchedulerAnswer, blames: Sequence[Fault]
+    target: QuarantineTarget, snapshot: Snapshot, scheduler: SchedulerAnswer, blames: Blames
 ) -> Iterator[Advice]:
     """For the drains that a finding advised and a person typed: what the quarantine would do if it held them."""
     standings = scheduler.state.standings
@@ -91,8 +92,9 @@ def about_advised_drains(
         return
     as_if_held = {name: Standing(our_reason="", mark=standings[name].mark or Mark()) for name in causes}
     # Only a repair answers a verdict here. The journal would also count one that was left to whoever drained the node.
-    unanswered = [fault for fault in blames if causes.get(fault.node or "") != State.OUT_FOR_REPAIR]
+    unanswered = [fault for fault in blames.faults if causes.get(fault.node or "") != State.OUT_FOR_REPAIR]
     state = replace(scheduler.state, standings=dict.fromkeys(standings, Standing()) | as_if_held, blames=unanswered)
+    state = replace(state, burn_ins=by_scheduler_name(blames.burn_ins, state))
     plan = replace(target, rules=replace(target.rules, settle=0), ledger=Ledger()).decide(snapshot, state)
     partitions = {node.name: node.partition for node in with_scheduler_names(snapshot, state) if node.partition}
     sizes = Counter(partitions.values())
@@ -105,19 +107,27 @@ def about_advised_drains(
 
     fit = [step.node for step in plan.release if has_a_block(step.node)]
     yield from _releases(fit, "drained on topolabel's advice", scheduler)
-    if names := [each.node for each in plan.held if each.is_for_a_verdict]:
-        text = f"Repair {_brief(names)} before you resume it: drained by hand, and blamed by a verdict."
+    faulty = (each for each in plan.held if each.is_for_a_verdict or each.is_for_a_burn_in)
+    for is_blamed, own in grouped(faulty, lambda each: each.is_for_a_verdict).items():
+        names, charge = [each.node for each in own], "blamed by a verdict" if is_blamed else "failed by a burn-in"
+        text = f"Repair {_brief(names)} before you resume it: drained by hand, and {charge}."
         yield Advice(kind=Chore.HELD, text=text, nodes=names)
 
 
-def _holds(held: Sequence[HeldNode], scheduler: str) -> Iterator[Advice]:
+def _holds(held: Sequence[HeldNode], scheduler: str, db: str | None) -> Iterator[Advice]:
+    # --older-than tests what the quarantine holds, with partners. Alone under --nodes, a tray would have none.
+    burn_in = f"topolabel burn-in SOURCES --launcher {scheduler} --db {shlex.quote(db or 'FILE')} --older-than 4w"
+    for_a_state = []
     for each in held:
-        if each.is_for_a_verdict:
+        if not (each.is_for_a_verdict or each.is_for_a_burn_in):
+            for_a_state.append(each)
+        else:
             by_hand = f"topolabel quarantine --scheduler {scheduler} --release {each.node} --apply"
-            returns = f"It returns by way of the repair partition, or by `{by_hand}`."
+            by_repair = "" if each.is_for_a_burn_in else " by way of the repair partition,"
+            returns = f"It returns once it passes `{burn_in}`,{by_repair} or by `{by_hand}`."
             text = f"Repair {each.node}. {returns} Held for {each.reason}."
             yield Advice(kind=Chore.HELD, text=text, nodes=[each.node])
-    for until, own in grouped((each for each in held if not each.is_for_a_verdict), lambda each: each.until).items():
+    for until, own in grouped(for_a_state, lambda each: each.until).items():
         names = [each.node for each in own]
         yield Advice(kind=Chore.HELD, text=f"{_brief(names)}: out of service until {until}.", nodes=names)
 

@@ -9,8 +9,9 @@ from topolabel.base import hostlist
 from topolabel.base.clock import now
 from topolabel.base.errors import TopolabelError
 from topolabel.base.grouping import grouped
-from topolabel.generators.quarantine import QuarantineRules
+from topolabel.generators.quarantine import Blames, QuarantineRules
 from topolabel.model.cables import CableHealth, Health
+from topolabel.model.faults import Fault
 from topolabel.model.nodes import Availability, Node, Scheduling
 from topolabel.model.quarantine import BLAME_LIFE, JournalEntry, QuarantinePlan
 from topolabel.model.readings import Aspect
@@ -20,6 +21,7 @@ from topolabel.operations.ledger import Ledger
 from topolabel.operations.quarantine.names import with_scheduler_names
 from topolabel.operations.quarantine.target import QuarantineTarget
 from topolabel.operations.report import advice, changes, failures
+from topolabel.operations.report.burn_ins import StoredBurnIns
 from topolabel.operations.report.scheduler import SchedulerAnswer, SchedulerQuestion, consult
 from topolabel.operations.sources import Sources, history_of
 from topolabel.store.database import Database
@@ -60,6 +62,7 @@ class _ReportGatherer:
         self.request = request
         self.until = until
         self.since = until - timedelta(seconds=request.seconds)
+        self.lately = until.timestamp() - BLAME_LIFE
         self.snapshot = request.snapshot or Snapshot(taken_at=until, nodes=())
         self.history = history_of(request.sources)
         self.gaps: list[Gap] = []
@@ -80,19 +83,24 @@ class _ReportGatherer:
         elif Aspect.NVLINK not in self.snapshot.covers:
             self._note(Section.TO_DO, "Broken trays are not known: no source reads the GPUs.")
         failed = self._failures()
-        scheduler, plan, to_do = self._trays()
+        blames, burn_ins = self._blames_and_burn_ins() or (None, None)
+        scheduler, plan, to_do = self._trays(blames, burn_ins)
+        to_do += burn_ins.advice() if burn_ins else []
+        until = self.until.timestamp()
+        coverage = burn_ins.coverage(self.request.snapshot, scheduler.state, until) if burn_ins else None
         to_do += [*advice.about_shared_parts(failed.parts if failed else ()), *advice.about_cables(self._bad_cables())]
         return Report(
             since=self.since.timestamp(),
-            until=self.until.timestamp(),
+            until=until,
             summary=table.summary(self.snapshot) if self.request.snapshot else None,
             scheduler=scheduler.name,
             to_do=sorted(to_do, key=lambda each: list(Chore).index(each.kind)),
-            changes=self._changes(),
+            changes=self._changes(burn_ins),
             failures=failed,
             offenders=self._stored(Section.OFFENDERS, "Not known", lambda db: VerdictStore(db).offenders()),
             racks=self._fits(scheduler, plan) if self.request.snapshot else None,
             gaps=self.gaps,
+            burn_in=coverage,
         )
 
     def _note(self, section: Section, message: str, failure: str | None = None) -> None:
@@ -120,11 +128,19 @@ class _ReportGatherer:
 
         return self._stored(Section.FAILURES, "Not known", read)
 
-    def _trays(self) -> tuple[SchedulerAnswer, QuarantinePlan, list[Advice]]:
-        request, oldest = self.request, self.until.timestamp() - BLAME_LIFE
-        what = "The trays that stored verdicts blame are not known"
-        blames = self._stored(Section.TO_DO, what, lambda database: VerdictStore(database).blames(oldest))
-        scheduler = consult(request.scheduler, self.snapshot, {fault.node for fault in blames or () if fault.node})
+    def _blames_and_burn_ins(self) -> tuple[list[Fault], StoredBurnIns] | None:
+        what = "What stored verdicts and burn-ins blame is not known"
+        return self._stored(
+            Section.TO_DO, what, lambda db: (VerdictStore(db).blames(self.lately), StoredBurnIns.of(db))
+        )
+
+    def _trays(
+        self, blames: Sequence[Fault] | None, burn_ins: StoredBurnIns | None
+    ) -> tuple[SchedulerAnswer, QuarantinePlan, list[Advice]]:
+        request, named = self.request, {fault.node for fault in blames or () if fault.node}
+        # A tray that failed long ago, and that no source names now, has left the cluster.
+        named |= burn_ins.failed_since(self.lately if request.snapshot else None) if burn_ins else set()
+        scheduler = consult(request.scheduler, self.snapshot, named)
         self.gaps += [scheduler.gap] if scheduler.gap else []
         target = QuarantineTarget(
             scheduler=scheduler.name,
@@ -134,8 +150,9 @@ class _ReportGatherer:
             node_selector=request.scheduler.node_selector if scheduler.name == "kubernetes" else None,
         )
         plan = target.decide(self.snapshot, scheduler.state)
-        to_do = list(advice.about_trays(plan, scheduler))
-        to_do += advice.about_advised_drains(target, self.snapshot, scheduler, blames or ())
+        to_do = list(advice.about_trays(plan, scheduler, request.db))
+        stored = Blames(faults=blames or (), burn_ins=burn_ins.records if burn_ins else {})
+        to_do += advice.about_advised_drains(target, self.snapshot, scheduler, stored)
         # A verdict that cannot be read may stand against a tray, and a drain in an old listing may be another's now.
         if (request.db and blames is None) or (request.failed_sources and scheduler.gap and scheduler.gap.failure):
             to_do = [each for each in to_do if each.kind is not Chore.RELEASE]
@@ -148,12 +165,11 @@ class _ReportGatherer:
         expected = links.expected_cabling(None, self.history, self.snapshot, merging)
         return [each for each in links.check(self.snapshot, expected, merging.nodes) if each.health is not Health.OK]
 
-    def _changes(self) -> list[DatedChange] | None:
-        found = None
+    def _changes(self, burn_ins: StoredBurnIns | None) -> list[DatedChange] | None:
+        found, chosen = None, self.request.sources.merging.nodes
         if self.history:
             # What stands in for a failed source is no news.
             present = None if self.request.failed_sources else self.request.snapshot
-            chosen = self.request.sources.merging.nodes
             found, gaps = changes.from_history(self.history, self.since, self.until, present, chosen)
             self.gaps += gaps
         else:
@@ -162,7 +178,8 @@ class _ReportGatherer:
         entries = self._stored(Section.CHANGES, what, lambda db: Journal(db).entries(self.since.timestamp()))
         if found is None and entries is None:
             return None
-        return sorted([*(found or ()), *_of_the_journal(entries or ())], key=lambda change: change.time)[::-1]
+        tested = burn_ins.changes(self.since.timestamp(), None if chosen is None else set(chosen)) if burn_ins else ()
+        return sorted([*(found or ()), *tested, *_of_the_journal(entries or ())], key=lambda change: change.time)[::-1]
 
     def _fits(self, scheduler: SchedulerAnswer, plan: QuarantinePlan) -> list[RackCapacity]:
         standings = scheduler.state.standings

@@ -82,6 +82,16 @@ class Failures(NamedTuple):
     stopped: int  # jobs that were cancelled or ran out of time, with no fault found
 
 
+class BurnInCoverage(NamedTuple):
+    """Numbers of nodes."""
+
+    passed: int = 0  # within the usual cycle
+    failed: int = 0
+    inconclusive: int = 0
+    overdue: int = 0
+    never_tested: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Report:
     since: float
@@ -94,6 +104,7 @@ class Report:
     offenders: Sequence[Offender] | None
     racks: Sequence[RackCapacity] | None
     gaps: Sequence[Gap]
+    burn_in: BurnInCoverage | None = None  # None too where there has been no burn-in
 
     def gaps_of(self, section: Section) -> list[Gap]:
         return sorted((gap for gap in self.gaps if gap.section is section), key=lambda gap: not gap.failure)

@@ -19,6 +19,7 @@ def to_data(report: Report) -> dict[str, Any]:
         "failures": report.failures and _failures(report.failures),
         "offenders": offenders and [offender._asdict() for offender in offenders],
         "fits": racks and list(map(_rack, racks)),
+        "burn_in": report.burn_in and report.burn_in._asdict(),
         "not_known": [gap._asdict() for gap in report.gaps],
     }
 

@@ -21,7 +21,7 @@ WIDTH = 120
 _INDENT = "  "
 _ROOM = WIDTH - len(_INDENT)
 _MOST_GAPS = 3  # of one section
-_MOST_TEXT_LINES = 2  # of one piece of advice
+_MOST_TEXT_LINES = 3  # of one piece of advice
 _WIDEST_NAME = 60
 _THE_REST = "--json and --html list all."
 _CHORES = {
@@ -60,7 +60,8 @@ def _more(items: Sized, noun: str) -> Callable[[int], str | None]:
 
 def text(report: Report) -> str:
     heading = _cut(f"{words.period(report)}. {report.summary or ''}".rstrip(), WIDTH)
-    listings = [_ScreenPart([heading]), _to_do(report), _changes(report), *_failures(report), _offenders(report)]
+    top = [heading, words.coverage(report.burn_in)] if report.burn_in else [heading]
+    listings = [_ScreenPart(top), _to_do(report), _changes(report), *_failures(report), _offenders(report)]
     listings.append(_fits(report))
     _share_out(listings)
     return "".join(line + "\n" for listing in listings for line in listing.lines())

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.topology.capacity import SEGMENT_SIZES, RackCapacity
-from topolabel.views.report.content import Advice, Failures, Loss, Report, Section
+from topolabel.views.report.content import Advice, BurnInCoverage, Failures, Loss, Report, Section
 
 
 def moment(time: float | None) -> str:
@@ -36,6 +36,11 @@ def failures_in_all(failures: Failures) -> str:
     return (lost if failures.total.jobs else "No failed job is stored for this time.") + stopped * bool(
         failures.stopped
     )
+
+
+def coverage(nodes: BurnInCoverage) -> str:
+    rest = f"{nodes.inconclusive:,} inconclusive, {nodes.overdue:,} overdue, {nodes.never_tested:,} never tested"
+    return f"Burn-in: {counted(nodes.passed, 'node')} passed within four weeks, {nodes.failed:,} failed, {rest}."
 
 
 def class_name(sub_domain: str) -> str:
