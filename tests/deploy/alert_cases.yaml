@@ -46,3 +46,20 @@ tests:
           - {labels: '{alertname="TopolabelSourcesDisagree",code="sources-disagree"}', value: 1}
           - {labels: '{alertname="TopolabelAgentNotReady",code="agent-not-ready"}', value: 1}
           - {labels: '{alertname="TopolabelSourceFailing",code="source-failed"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'topolabel_burn_in_open_faults{kind="compute-tray",instance="a"}', values: 2x90}
+      - {series: 'topolabel_burn_in_open_faults{kind="compute-tray",instance="b"}', values: 2x90}
+      - {series: 'topolabel_burn_in_open_faults{kind="switch-tray",instance="a"}', values: 1x10 0x80}
+      # 35 days less 10 minutes before the first sample
+      - {series: 'topolabel_burn_in_oldest_pass_timestamp_seconds', values: -3023400x90}
+      - {series: 'topolabel_burn_in_results_readable{instance="a"}', values: 0x10 1x80}
+      - {series: 'topolabel_burn_in_results_readable{instance="damaged"}', values: 0x90}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="TopolabelBurnInOverdue"}', eval_time: 5m, exp_samples: []}
+      - expr: count by (alertname, kind, instance) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="TopolabelBurnInFault",kind="compute-tray"}', value: 1}
+          - {labels: '{alertname="TopolabelBurnInOverdue"}', value: 1}
+          - {labels: '{alertname="TopolabelBurnInUnknown",instance="damaged"}', value: 1}

@@ -16,10 +16,12 @@ from topolabel.base.clock import now
 from topolabel.base.errors import InputError, TopolabelError, WriteError
 from topolabel.base.logs import log
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations import burn_in_status
 from topolabel.server import attribution, topograph
 from topolabel.server.gate import Gate
 from topolabel.server.state import RefusalError, ServerState, as_json
 from topolabel.views import rack_map
+from topolabel.views.burn_in_metrics import BurnInMetrics
 
 
 def build(server: ServerState, token: str | None) -> Gate:
@@ -27,7 +29,7 @@ def build(server: ServerState, token: str | None) -> Gate:
     app.include_router(topograph.router(server))
     for prefix, routes in attribution.routers(server).items():
         app.include_router(routes, prefix=prefix, include_in_schema=prefix != "/latest")
-    _add_metrics(app)
+    _add_metrics(app, server)
 
     @app.get("/", response_class=HTMLResponse)
     def rack_map_page() -> bytes:
@@ -50,9 +52,10 @@ def build(server: ServerState, token: str | None) -> Gate:
     return Gate(app, token, server.config.server)
 
 
-def _add_metrics(app: FastAPI) -> None:
+def _add_metrics(app: FastAPI, server: ServerState) -> None:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
+    registry.register(BurnInMetrics(lambda: burn_in_status.of(server.database, server.last_snapshot)))
     durations = Histogram("topolabel_http_request_duration_seconds", "Requests.", ["path", "status"], registry=registry)
 
     @app.middleware("http")

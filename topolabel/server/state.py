@@ -63,6 +63,11 @@ class ServerState:
     _observer: LoggingObserver = field(default_factory=LoggingObserver)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
+    @property
+    def last_snapshot(self) -> Snapshot | None:
+        """It reads no source, and waits for no one who does."""
+        return self._snapshot[1] if self._snapshot else None
+
     def snapshot(self, max_age: float = _SNAPSHOT_LIFE) -> Snapshot | None:
         """Of the server's own sources. Reading them records the history too."""
         with self._lock:
@@ -70,4 +75,4 @@ class ServerState:
                 self._reader = self._reader or reader_that_keeps_going(self.sources)
                 snapshot = reconcile(self._reader, [], self._observer, PassOptions()).snapshot
                 self._snapshot = time.monotonic(), snapshot
-            return self._snapshot[1] if self._snapshot else None
+            return self.last_snapshot

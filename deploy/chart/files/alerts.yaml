@@ -68,3 +68,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A source cannot be read, so its last good reading is in use. See the controller's log, or journalctl -u topolabel-slurm."
+      # The server and a textfile may both give the burn-ins' metrics, so each alert is made once from all of them.
+      - alert: TopolabelBurnInFault
+        expr: max by (kind) (topolabel_burn_in_open_faults) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} parts of the kind {{ $labels.kind }} failed burn-in, and have not passed since. See topolabel report."
+      # A week after the cycle of four weeks, since a busy node is left for a later run.
+      - alert: TopolabelBurnInOverdue
+        expr: time() - max(topolabel_burn_in_oldest_pass_timestamp_seconds) > 35 * 86400
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "A node has passed no burn-in for five weeks. Check that burn-in still runs, and which nodes it leaves out."
+      - alert: TopolabelBurnInUnknown
+        expr: topolabel_burn_in_results_readable == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The database cannot be read, so the burn-ins' faults are not known. See the server's log, or journalctl -u topolabel-slurm."

@@ -103,7 +103,7 @@ def command(
         if textfile and not dry_run:
             from topolabel.cli.textfile import reported  # prometheus_client is slow to import
 
-            stack.enter_context(reported(textfile, terminal))
+            stack.enter_context(reported(textfile, terminal, config.db if config else None))
         how = PassOptions(strict=strict, force=force, dry_run=dry_run, keep_going=keep_going)
         # The timer's run is the one that keeps going, into a file.
         quarantine = config.quarantine if config and keep_going and output.is_file(path) and not dry_run else None
