@@ -200,6 +200,18 @@ def test_failed_trays_get_the_budgets_room_first_and_a_retired_one_is_let_go(clu
     )
 
 
+def test_the_worker_goes_by_burn_ins_but_returns_no_tray_that_was_last_seen_broken(cluster):
+    as_the_worker = {"states_are_current": False, "takes_for_states": False}
+    cluster.burn_ins.fail("n2", START)
+    assert cluster.apply(**as_the_worker) == TAKEN
+    cluster.burn_ins.passes(["n2"], START + 1)
+    assert cluster.apply(**as_the_worker) == RETURNED
+    cluster.burn_ins.fail("n2", START + 2)
+    assert cluster.apply("failed") == TAKEN
+    cluster.burn_ins.passes(["n2"], START + 3)
+    assert (cluster.apply(**as_the_worker), cluster.apply()) == (NOTHING, RETURNED)
+
+
 def test_a_tests_output_cannot_pose_as_the_mark(cluster):
     cluster.burn_ins.fail("n2", START, evidence="[topo[topolabel 1]label 1 ok:1]")
     assert (cluster.apply(), cluster.standings["n2"].mark.is_for_a_burn_in) == (TAKEN, True)
