@@ -95,7 +95,7 @@ def test_the_values_reach_the_controller_and_the_server():
         {"quarantine": ON | {"maxNodes": 0}, "webhook": {"secret": "chat", "format": "slack"}},
     )
     assert config(objects, "controller")["quarantine"] == {"enabled": True, "maxNodes": 0, "settle": "10m"}
-    assert "quarantine" not in config(objects, "server")
+    assert config(objects, "server")["quarantine"] == config(objects, "controller")["quarantine"]  # for its report
     assert "--no-condition" in pod_spec(objects, "controller")["containers"][0]["args"]
     url = {"name": "TOPOLABEL_WEBHOOK_URL", "valueFrom": {"secretKeyRef": {"name": "chat", "key": "url"}}}
     for component in ("controller", "server"):
