@@ -26,6 +26,7 @@ COMMANDS = {
     "links": "List the cables that are down, slow or in the wrong port.",
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
+    "burn-in": "Test the cluster in rounds, and name the slow or broken parts.",
     "quarantine": "Take bad nodes out of service, and return repaired ones.",
     "worker": "Give every failed Slurm job its verdict, as the hook hands it over.",
     "report": "Print the morning's page: what to do, what changed, what failed.",

@@ -479,6 +479,33 @@ LOADED_DIFFERS = _declare(
     remedy="Run `scontrol reconfigure`, or give `--reconfigure`.",
 )
 
+# Burn-in
+BURN_IN_LEFT_OUT = _declare(
+    "burn-in-left-out",
+    meaning="A node is busy, drained or broken, so the burn-in did not test it.",
+    remedy="Test it later; `--older-than` picks it up.",
+)
+BURN_IN_NETWORK_ONLY = _declare(
+    "burn-in-network-only",
+    meaning="A node has no partner in a partition, so its NVLink to other nodes was not tested.",
+    remedy="Add a source that reads the GPUs, or test it again once it shares a partition.",
+)
+BURN_IN_TEST_NOT_RUN = _declare(
+    "burn-in-test-not-run",
+    meaning="The scheduler did not run a test, or took it away. No node is blamed for that.",
+    remedy="Run the burn-in in a reservation, or raise `--queue-timeout`.",
+)
+BURN_IN_DID_NOT_REPEAT = _declare(
+    "burn-in-did-not-repeat",
+    meaning="A test failed once, and its nodes passed afterwards.",
+    remedy="Nothing, unless the same nodes do so in other runs.",
+)
+BURN_IN_THRESHOLD_UNFIT = _declare(
+    "burn-in-threshold-unfit",
+    meaning="A threshold is out of reach on one plane or at one size, or lets a slow test pass.",
+    remedy="Give one for each plane, such as `network.busBandwidthGBps`, or none.",
+)
+
 # Audit
 SLURM_WOULD_REFUSE = _declare(
     "slurm-would-refuse",

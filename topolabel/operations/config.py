@@ -4,10 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import Field, ValidationError, create_model, field_validator
+from pydantic import Field, create_model, field_validator
 
-from topolabel.base import document, yaml_text
-from topolabel.base.errors import InputError
+from topolabel.base import settings_file
 from topolabel.base.settings import CommaList, Delay, Duration, Pairs, Settings, TextList
 from topolabel.collectors.contract import CollectorParams
 from topolabel.collectors.query_settings import WorkloadLogs
@@ -16,6 +15,7 @@ from topolabel.generators.labels.params import LabelParams
 from topolabel.generators.object_params import ObjectParams
 from topolabel.generators.registry import ENGINES
 from topolabel.generators.slinky.params import SlinkyParams
+from topolabel.operations.burn_in.settings import BurnInSettings
 from topolabel.operations.webhook import WebhookSettings
 from topolabel.operations.worker.settings import WorkerSettings
 
@@ -92,6 +92,7 @@ class Config(_WithCollectorSections, Settings):  # type: ignore[misc]
     page_size: int | None = Field(default=None, ge=1)
     db: str | None = None
     quarantine: QuarantineSettings = Field(default_factory=QuarantineSettings)
+    burn_in: BurnInSettings = Field(default_factory=BurnInSettings)
     verdicts: VerdictSettings = Field(default_factory=VerdictSettings)
     webhook: WebhookSettings = Field(default_factory=WebhookSettings)
     worker: WorkerSettings = Field(default_factory=WorkerSettings)
@@ -147,21 +148,8 @@ def load(paths: Sequence[str], engine_params: Mapping[str, Any]) -> Config:
     """Later files override earlier ones key by key, and `engine_params` override them all."""
     values: dict[str, Any] = {}
     for path in paths:
-        for key, value in _read(path).items():
+        for key, value in settings_file.read(Config, path, "provider").items():
             values[key] = values[key] | value if isinstance(values.get(key), dict) else value
     values["engineParams"] = values.get("engineParams", {}) | dict(engine_params)
     EngineParams.of(values["engineParams"], "--engine-param")
     return Config.of(values, "--config")
-
-
-def _read(path: str) -> dict[str, Any]:
-    text = document.load(path).text
-    values: Any = next(iter(yaml_text.load_all(text, path)), {})
-    if not isinstance(values, dict):
-        raise InputError("expected keys such as `provider:`", path, 1)
-    given = {key: value for key, value in values.items() if value is not None}
-    try:
-        Config.model_validate(given)
-    except ValidationError as error:
-        raise InputError(Config.explain(error), path, yaml_text.line_of(text, error.errors()[0]["loc"])) from None
-    return given

@@ -1,11 +1,13 @@
 """What a test runs: nccl-tests' all-reduce, or what `--workload FILE` describes."""
 
 import re
+import shlex
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from topolabel.base.settings import Pairs, Settings
+from topolabel.burn_in.outputs.training_log import GROUPS
 from topolabel.model.burn_in import Plane, Trial
 
 ALL_REDUCE = ("all_reduce_perf", "-b", "512M", "-e", "8G", "-f", "2", "-g", "1")
@@ -22,6 +24,18 @@ class BurnInWorkload(Settings):
     # mpi starts a rank for each GPU. per-node starts the command once on each node, as torchrun wants.
     start: Literal["mpi", "per-node"] = "mpi"
     log_pattern: re.Pattern[str] | None = None
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _as_words(cls, command: object) -> object:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @field_validator("log_pattern")
+    @classmethod
+    def _known_groups(cls, pattern: re.Pattern[str] | None) -> re.Pattern[str] | None:
+        if pattern and (pattern.groupindex.keys() - GROUPS or pattern.groupindex.keys().isdisjoint(GROUPS[:2])):
+            raise ValueError(f"it needs the group {' or '.join(GROUPS[:2])}, and may have {', '.join(GROUPS[2:])}")
+        return pattern
 
     @field_validator("env")
     @classmethod

@@ -135,8 +135,8 @@
 - id: container-did-not-start
   says: The job's container could not be started
   signal:
-    contains: ['pyxis: ', container creation failed, OCI runtime create failed]
-    pattern: 'pyxis: (?:couldn''t start|container start failed|failed to (?:import|create)|child \d+ failed)|creation failed|create failed'
+    contains: ['pyxis: ', container creation failed, OCI runtime create failed, ErrImagePull, ImagePullBackOff, pull access denied, manifest unknown]
+    pattern: 'pyxis: (?:couldn''t start|container start failed|failed to (?:import|create)|child \d+ failed)|creation failed|create failed|ImagePull|pull access denied|manifest unknown'
   role: origin
   kind: software
   cause: system_software
@@ -146,6 +146,6 @@
   spreads: none
   needs: [applog]
   action: Read the lines after it, and check the image and the mounts.
-  restsOn: The sources of Pyxis, Apptainer and runc
+  restsOn: The sources of Pyxis, Apptainer and runc, and the messages of Docker and the kubelet
   fires: 'slurmstepd: error: pyxis: container start failed with error code: 1'
   nearMiss: 'pyxis: imported docker image'

@@ -193,6 +193,24 @@
   fires: terminate called after throwing an instance of 'std::out_of_range'
   nearMiss: terminate called without an active exception
 
+- id: program-missing
+  says: The job's program is not there
+  signal:
+    contains: [': not found', No such file or directory, unable to find the specified executable, executable file not found]
+    pattern: '\b(?:da|ba)?sh: [0-9]+: (?:exec: )?\S+: not found|\benv: \S+: No such file|: (?:line [0-9]+: )(?:exec: )?\S+: (?:No such file|not found)|unable to find the specified executable|executable file not found'
+  role: origin
+  kind: application
+  cause: application
+  confidence: medium
+  conditions: [unless-explained, job-output]
+  tag: exception
+  spreads: none
+  needs: [applog]
+  action: Drain nothing; correct the path, or install the program on every node.
+  restsOn: The messages of dash, bash, env, Open MPI and runc
+  fires: '/bin/sh: 1: all_reduce_perf: not found'
+  nearMiss: 'NCCL INFO Plugin: libnccl-net.so: not found'
+
 - id: command-failed
   says: A command in the job's script could not be run
   signal:

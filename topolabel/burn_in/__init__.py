@@ -1,0 +1,1 @@
+"""Outcomes so far in; the next round, or the conclusion, out. Nothing here reads, writes or starts anything."""

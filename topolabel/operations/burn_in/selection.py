@@ -1,0 +1,89 @@
+"""Which nodes a burn-in tests."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from topolabel.base import hostlist
+from topolabel.base.grouping import grouped
+from topolabel.burn_in.layout import Layout
+from topolabel.model.burn_in import NodeResult, Plane, Result, Subject
+from topolabel.model.nodes import Node, State
+from topolabel.operations.burn_in.launchers.contract import Survey
+
+_RACKS_THAT_TELL_UPLINKS_APART = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    subjects: Sequence[Subject]
+    left_out: Mapping[str, str]  # with why, as words that follow "it is"
+
+
+def candidates(survey: Survey, test_size: int) -> Candidates:
+    nodes = {node.name: node for node in survey.nodes if not node.is_cpu_only}
+    gpus_were_read = not all(node.unread for node in nodes.values())
+    partitions = Counter(node.partition for node in nodes.values())
+    racks = Counter(map(_rack, nodes.values()))
+    subjects, left_out = [], {}
+    for node in map(nodes.__getitem__, hostlist.ordered(nodes)):
+        if why := _why_unfit(node, gpus_were_read) or survey.unavailable.get(node.name):
+            left_out[node.name] = why
+            continue
+        subject = Subject(
+            name=node.name,
+            partition=node.partition if partitions[node.partition] >= test_size else None,
+            domain=node.domain or node.partition,
+            switches=node.switches,
+            product=node.product,
+            gpus=len(node.gpus) or None,
+            has_rack_mates=racks[_rack(node)] > 1,
+        )
+        subjects.append(subject)
+    return Candidates(subjects=subjects, left_out=left_out)
+
+
+def _rack(node: Node) -> object:
+    return node.domain or node.partition or node.switches[:1]
+
+
+def _why_unfit(node: Node, gpus_were_read: bool) -> str | None:
+    if node.unread:
+        return "in no source that tells of GPUs" if gpus_were_read else None
+    if node.state in (State.OK, State.NO_NVLINK):
+        return None
+    return f"{node.state} ({node.reason})" if node.reason else str(node.state)
+
+
+def is_due(subject: Subject, latest: NodeResult | None, passed_since: float) -> bool:
+    if not latest or latest.result is not Result.PASS:
+        return True
+    return latest.time < passed_since or bool(subject.partition and Plane.NVLINK not in latest.planes)
+
+
+def with_partners(due: set[str], everyone: Layout, last_tested: Mapping[str, float]) -> list[Subject]:
+    """The nodes that are due, and the fewest others that give them good partners and a yardstick."""
+    size, subjects = everyone.shape.size, everyone.subjects
+    chosen = set(due)
+    for circle in everyone.circles[Plane.NETWORK]:
+        longest_untested_first = sorted(circle, key=lambda name: last_tested.get(name, 0))
+        homes = everyone.homes[Plane.NETWORK]
+        groups = list(grouped(longest_untested_first, lambda name: subjects[name].partition or homes[name]).values())  # noqa: B023 (used at once)
+        for group in groups:
+            if count := len(due.intersection(group)):
+                wanted = max(size, 2 * size - count)
+                chosen.update([name for name in group if name not in due][: wanted + -(count + wanted) % size])
+        if not due.isdisjoint(circle):
+            chosen.update(
+                _from_other_racks(groups, {everyone.side(name) for name in due.intersection(circle)}, everyone)
+            )
+    return [subject for name, subject in subjects.items() if name in chosen]
+
+
+def _from_other_racks(groups: Sequence[Sequence[str]], sides: set[tuple[str, ...]], everyone: Layout) -> Iterator[str]:
+    size = everyone.shape.size
+    enough = max(_RACKS_THAT_TELL_UPLINKS_APART, len(sides) + 2 * (len(sides) > 1))
+    for group in groups:
+        if len(sides) < enough and len(group) >= size and everyone.side(group[0]) not in sides:
+            sides.add(everyone.side(group[0]))
+            yield from group[:size]
