@@ -141,6 +141,53 @@ quarantine:
   # How long a node must read ok before it returns.
   settle: 10m
 
+# A CronJob that tests the idle nodes that are due, and keeps the results in the server's database. This runs the server.
+burnIn:
+  enabled: false
+  schedule: 0 2 * * *
+  timeZone: ""
+  suspend: false
+  # A node is due when its last pass is older than this.
+  olderThan: 4w
+  # The keys of a workload file. It needs an image; the command is nccl-tests' all-reduce unless you give another.
+  workload:
+    image: ""
+  # As the command's options. An empty value is the default.
+  thresholds: {}
+  tolerance:
+  timeout:
+  queueTimeout:
+  parallel:
+  wholePartitions: false
+  # The tests' Jobs and pods.
+  kubernetes:
+    # It must exist, and be only for the tests.
+    namespace: ""
+    labels: {}
+    annotations: {}
+    # More for each pod's spec and for its container, such as tolerations and RDMA resources.
+    pod: {}
+    container: {}
+  # Its sources, as in server.config.
+  config:
+    provider: dra
+  # The rest is for the CronJob's own pod, which runs on the server's node, and has its tolerations too.
+  envFromSecret: ""
+  affinity: {}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  env:
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
 # Have the controller and the server tell of hardware verdicts, quarantines and withheld changes.
 webhook:
   # A Secret with the key `url`.

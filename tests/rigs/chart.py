@@ -9,6 +9,7 @@ from tests.support import ROOT, save
 CHART = ROOT / "deploy/chart"
 NAMESPACE = "topolabel"
 _IN_NAMESPACE = f"/api/v1/namespaces/{NAMESPACE}"
+_KINDS = {"agent": ("apps", "daemonsets"), "burn-in": ("batch", "cronjobs")}
 
 
 class Release:
@@ -31,11 +32,11 @@ class Release:
         self.kube.tool("helm", "uninstall", self.name, "-n", NAMESPACE)
 
     def template(self, component):
-        """Of the pods of `agent`, `controller`, `server` or `fabric`."""
-        kind = "daemonsets" if component == "agent" else "deployments"
-        path = f"/apis/apps/v1/namespaces/{NAMESPACE}/{kind}?labelSelector=app.kubernetes.io/component={component}"
+        """Of the pods of `agent`, `controller`, `server`, `fabric` or `burn-in`."""
+        group, kind = _KINDS.get(component, ("apps", "deployments"))
+        path = f"/apis/{group}/v1/namespaces/{NAMESPACE}/{kind}?labelSelector=app.kubernetes.io/component={component}"
         (template,) = [
-            item["spec"]["template"]
+            item["spec"].get("jobTemplate", item)["spec"]["template"]
             for item in self.kube.api("GET", path)["items"]
             if item["metadata"]["annotations"]["meta.helm.sh/release-name"] == self.name
         ]

@@ -1,4 +1,4 @@
-"""As much of a kubelet as `exec` and `logs` need. The real API server passes the WebSocket through to it."""
+"""As much of a kubelet as `exec`, `logs` and a pod's status need. The real API server passes the WebSocket through to it."""
 
 import base64
 import contextlib
@@ -9,6 +9,8 @@ import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlparse
+
+from tests.rigs.kubernetes import path_of
 
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
@@ -73,3 +75,50 @@ def serving(kube, *nodes, run=None, log=None):
     finally:
         server.shutdown()
         server.server_close()
+
+
+RUNNING = {"running": {}}
+
+
+def waiting(reason, message=""):
+    return {"waiting": {"reason": reason, "message": message}}
+
+
+def exited(code, reason="Error", message=""):
+    return {"terminated": {"exitCode": code, "reason": reason, "message": message}}
+
+
+def report(kube, pod, state, **more):
+    """Gives the pod's one container that state. The pod may have gone meanwhile."""
+    (container,) = pod["spec"]["containers"]
+    phase = "Running" if "running" in state else "Pending"
+    if "terminated" in state:
+        phase = "Failed" if state["terminated"]["exitCode"] else "Succeeded"
+    own = {"name": container["name"], "image": container["image"], "imageID": "", "state": state}
+    status = {"phase": phase, "containerStatuses": [own]} | more
+    answer = kube.request("PATCH", f"{path_of(pod)}/status", {"status": status})
+    assert answer.status in (200, 404), answer.data
+
+
+@contextlib.contextmanager
+def tending(kube, namespace, state_of=None):
+    """Lets deleted pods go, and gives each pod that has just been bound `state_of(pod)`, if that is something."""
+    stop = threading.Event()
+
+    def tend():
+        while not stop.wait(0.1):
+            for pod in kube.api("GET", f"/api/v1/namespaces/{namespace}/pods")["items"]:
+                is_new = "nodeName" in pod["spec"] and "containerStatuses" not in pod["status"]
+                if "deletionTimestamp" in pod["metadata"]:
+                    if pod["metadata"]["deletionGracePeriodSeconds"]:
+                        kube.request("DELETE", f"{path_of(pod)}?gracePeriodSeconds=0")
+                elif is_new and state_of and (state := state_of(pod)):
+                    report(kube, pod, state)
+
+    thread = threading.Thread(target=tend, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -20,7 +20,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def _path_of(pod):
+def path_of(pod):
     return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
 
 
@@ -75,7 +75,7 @@ class ControlPlane:
 
     @contextlib.contextmanager
     def scheduling(self, controllers="daemonset"):
-        common = f"--kubeconfig {self.kubeconfig()} --leader-elect=false --secure-port 0"
+        common = f"--kubeconfig {self.kubeconfig()} --leader-elect=false --secure-port 0 --kube-api-qps 500"
         self._spawn("kube-scheduler", common)
         self._spawn("kube-controller-manager", common, f"--controllers {controllers}")
         try:
@@ -135,11 +135,11 @@ class ControlPlane:
                 self.api("DELETE", f"/api/v1/namespaces/{name}/events")
                 self.api("DELETE", f"/apis/coordination.k8s.io/v1/namespaces/{name}/leases")
 
-    def add_nodes(self, labels_by_name, provider_ids=None):
+    def add_nodes(self, labels_by_name, provider_ids=None, gpus=0):
         def add(name):
             metadata = {"name": name, "labels": {"kubernetes.io/hostname": name} | labels_by_name[name]}
             status = {
-                "capacity": {"cpu": "4", "memory": "8Gi", "pods": "20"},
+                "capacity": {"cpu": "4", "memory": "8Gi", "pods": "20"} | ({"nvidia.com/gpu": gpus} if gpus else {}),
                 "conditions": [{"type": "Ready", "status": "True"}],
             }
             spec = {"providerID": (provider_ids or {}).get(name, "")}
@@ -157,10 +157,10 @@ class ControlPlane:
 
     def set_pod_ready(self, pod, is_ready):
         status = {"phase": "Running", "conditions": [{"type": "Ready", "status": str(is_ready)}]}
-        self.api("PATCH", f"{_path_of(pod)}/status", {"status": status})
+        self.api("PATCH", f"{path_of(pod)}/status", {"status": status})
 
     def delete_pod(self, pod):
-        self.api("DELETE", f"{_path_of(pod)}?gracePeriodSeconds=0")
+        self.api("DELETE", f"{path_of(pod)}?gracePeriodSeconds=0")
 
     def add_pod(self, name, node=None, namespace="default", account="default", labels=None, **spec):
         self.add_namespace(namespace)

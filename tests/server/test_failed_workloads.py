@@ -7,6 +7,7 @@ from tests.collectors.test_workloads import NO_REPLACEMENT, Namespace, condition
 from tests.rigs import eventually, kubelet
 from tests.support import save, shared
 from topolabel.demo.incidents import xid
+from topolabel.model.label_keys import BURN_IN
 from topolabel.store import kernel_lines
 from topolabel.store.database import Database
 from topolabel.store.kernel_lines import KernelLine, KernelLines
@@ -153,6 +154,9 @@ def test_each_failed_run_gets_one_verdict_and_one_event_whatever_happens_to_the_
         server = start()
         unwatched.failed_job("elsewhere")
         scene.failed_job("ancient", ago=2 * 86400)
+        burn_in = scene.job("burn-in", labels={BURN_IN: "0badcafe"})
+        scene.dead_pod("burn-in-0", "gpu-1", burn_in, labels={BURN_IN: "0badcafe"})
+        scene.fail(burn_in)
         expected = a_job_that_takes_its_pods_along(scene)
         nightly = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly", "uid": "1"}
         expected += [f"Job/{scene.failed_job(f'array-{n}', nightly)['name']}" for n in range(30)]

@@ -105,9 +105,9 @@ class Kubernetes:
                 return None
             raise
 
-    def delete(self, url: str) -> None:
+    def delete(self, url: str, **options: Any) -> None:
         try:
-            self.call("DELETE", url)
+            self.call("DELETE", url, **options)
         except HttpError as error:
             if error.status != 404:
                 raise

@@ -6,6 +6,14 @@ from typing import Any, NamedTuple
 from topolabel.model.kube_node import ready_condition
 
 SLINKY_HOSTNAME = "nodeset.slinky.slurm.net/pod-hostname"
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+GPU_RESOURCE = "nvidia.com/gpu"
+
+
+def gpus_in(resources: Mapping[str, Any] | None) -> int:
+    """Of a container's limits, or of what a node has."""
+    count = str((resources or {}).get(GPU_RESOURCE, ""))
+    return int(count) if count.isdecimal() else 0
 
 
 class KubePod(NamedTuple):

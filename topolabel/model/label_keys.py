@@ -17,6 +17,9 @@ _NAMED_TIERS = tuple(f"network.topology.nvidia.com/{tier}" for tier in ("leaf", 
 _TIER = re.compile(r"network\.topology\.nvidia\.com/(leaf|spine|core)|topolabel\.io/tier-[0-9]+")
 _TOPOGRAPH_TIER = re.compile(r"fabric\.topograph\.run/tier-[0-9]+")
 
+# On the objects of a burn-in, and never on a node.
+BURN_IN = "topolabel.io/burn-in"
+
 # Other people's labels.
 HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"

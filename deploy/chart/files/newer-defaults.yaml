@@ -21,6 +21,16 @@ verdicts:
     nodeLogs: {selector: "", hostLabel: ""}
     workloadLogs: {selector: "", namespaceLabel: "", podLabel: ""}
   prometheus: {url: "", tenant: "", selector: "", hostLabel: ""}
+burnIn:
+  enabled: false
+  schedule: 0 2 * * *
+  suspend: false
+  olderThan: 4w
+  kubernetes: {}
+  config: {provider: dra}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
 webhook: {secret: "", format: json}
 kueue: {enabled: false}
 kai: {enabled: false}

@@ -1,4 +1,4 @@
-{{/* The config files of the controller and the server. Their permissions are worked out from the same files. */}}
+{{/* The config files of the controller, the server and the burn-in. Their permissions are worked out from the same files. */}}
 
 {{/* Takes a list, or text with commas, and gives a JSON list. */}}
 {{- define "topolabel.items" -}}
@@ -14,9 +14,10 @@
 {{/* The engines that it runs, as a JSON list. */}}
 {{- define "topolabel.engines" -}}
 {{- $values := (first .).Values }}
-{{- $own := index $values (index . 1) }}
+{{- $own := include "topolabel.values" . | fromYaml }}
 {{- $engines := include "topolabel.items" ($own.config).engine | fromJsonArray }}
-{{- range eq (index . 1) "controller" | ternary (list "slinky" "kueue" "kai" "volcano" "nfd") (list "slinky") }}
+{{- $outputs := dict "controller" (list "slinky" "kueue" "kai" "volcano" "nfd") "server" (list "slinky") "burn-in" list }}
+{{- range get $outputs (index . 1) }}
 {{- if (index $values .).enabled }}{{ $engines = append $engines . }}{{ end }}
 {{- end }}
 {{- if $own.mayLabel }}{{ $engines = append $engines "k8s" }}{{ end }}
@@ -26,7 +27,7 @@
 {{/* Its providers, as a JSON list. */}}
 {{- define "topolabel.providers" -}}
 {{- $values := (first .).Values }}
-{{- $providers := include "topolabel.items" ((index $values (index . 1)).config).provider | fromJsonArray }}
+{{- $providers := include "topolabel.items" ((include "topolabel.values" . | fromYaml).config).provider | fromJsonArray }}
 {{- if eq (index . 1) "controller" }}
 {{- $named := include "topolabel.items" $values.controller.provider | fromJsonArray }}
 {{- /* The default gives way to config.provider. */}}
@@ -54,7 +55,7 @@
 {{- end }}
 
 {{- /* The server only reads these, for `report` in its pod. */}}
-{{- if $values.quarantine.enabled }}
+{{- if and $values.quarantine.enabled (ne (index . 1) "burn-in") }}
 {{- $quarantine := dict }}
 {{- range $key, $value := $values.quarantine }}
 {{- if not (kindIs "invalid" $value) }}{{ $_ := set $quarantine $key $value }}{{ end }}
@@ -74,7 +75,16 @@
 {{- $given := include "topolabel.given" $keys | fromYaml }}
 {{- $_ := set $config $section (mergeOverwrite (get $config $section | default dict) $given) }}
 {{- end }}
-{{- /* A verdict must see a tray in the repair partition as the controller does. */}}
+{{- end }}
+
+{{- if eq (index . 1) "burn-in" }}
+{{- $wanted := pick $own "workload" "thresholds" "tolerance" "timeout" "queueTimeout" "parallel" "wholePartitions" }}
+{{- $_ := set $wanted "kubernetes" (include "topolabel.given" $own.kubernetes | fromYaml) }}
+{{- $_ = set $config "burnIn" (include "topolabel.given" $wanted | fromYaml) }}
+{{- end }}
+
+{{- /* A verdict and a burn-in must see a tray in the repair partition as the controller does. */}}
+{{- if or (eq (index . 1) "burn-in") (and (eq (index . 1) "server") $values.verdicts.enabled) }}
 {{- with ($values.controller.config).repairClique }}{{ $_ := merge $config (dict "repairClique" .) }}{{ end }}
 {{- end }}
 

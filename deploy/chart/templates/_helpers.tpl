@@ -1,4 +1,4 @@
-{{/* Names, labels and the parts that all pods share. A COMPONENT is agent, controller, server or fabric. */}}
+{{/* Names, labels and the parts that all pods share. A COMPONENT is agent, controller, server, fabric or burn-in. */}}
 
 {{/* Takes a map, and gives it with text for values: `--set` makes numbers and booleans of some. */}}
 {{- define "topolabel.texts" -}}
@@ -82,7 +82,7 @@ securityContext:
 {{- end }}
 
 {{- define "topolabel.values" -}}
-{{ index (first .).Values (eq (index . 1) "fabric" | ternary "fabricScan" (index . 1)) | toYaml }}
+{{ index (first .).Values (get (dict "fabric" "fabricScan" "burn-in" "burnIn") (index . 1) | default (index . 1)) | toYaml }}
 {{- end }}
 
 {{- define "topolabel.selector" -}}

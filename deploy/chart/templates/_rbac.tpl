@@ -27,7 +27,7 @@ metadata:
 rules:
 {{- end }}
 
-{{/* The rest are for the controller and the server, and take (list $ COMPONENT). */}}
+{{/* The rest are for the controller, the server and the burn-in, and take (list $ COMPONENT). */}}
 
 {{/* What the providers read, and what the engines write, across the cluster. */}}
 {{- define "topolabel.clusterRules" -}}
@@ -60,7 +60,7 @@ rules:
 {{- $config := include "topolabel.config" . | fromYaml }}
 {{- $params := $config.engineParams | default dict }}
 {{- $engines := include "topolabel.engines" . | fromJsonArray }}
-{{- $prefix := eq $component "controller" | ternary "" "server-" }}
+{{- $prefix := eq $component "controller" | ternary "" (print $component "-") }}
 
 {{- if has "slinky" $engines }}
 {{ include "topolabel.role" (list $root $component $params.namespace (print $prefix "slinky")) }}

@@ -11,6 +11,15 @@ spec:
     - port: metrics
       relabelings:
         - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
+    {{- if .Values.burnIn.enabled }}
+    # The server has the burn-ins' metrics.
+    - port: http
+      scheme: {{ ((.Values.server.config).http).ssl | empty | ternary "http" "https" }}
+      {{- with .Values.server.tokenSecret }}
+      authorization:
+        credentials: {name: {{ quote . }}, key: token}
+      {{- end }}
+    {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -1,6 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
-{{- range $component := list "agent" "controller" "fabric" "server" }}
+{{- range $component := list "agent" "controller" "fabric" "server" "burn-in" }}
 {{- $part := list $ $component }}
 {{- if (include "topolabel.values" $part | fromYaml).enabled }}
 {{- $isServer := eq $component "server" }}
@@ -14,8 +14,8 @@ spec:
     matchLabels:
       {{- include "topolabel.selector" $part | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
-  {{- /* A rule with no peers would let everyone in, so an empty list gives no rule. */}}
-  {{- with $isServer | ternary $policy.serverFrom $policy.metricsFrom }}
+  {{- /* A rule with no peers would let everyone in, so an empty list gives no rule. The burn-in has no port. */}}
+  {{- with and (ne $component "burn-in") ($isServer | ternary $policy.serverFrom $policy.metricsFrom) }}
   ingress:
     - ports:
         - {protocol: TCP, port: {{ $isServer | ternary "http" "metrics" }}}

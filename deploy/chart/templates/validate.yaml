@@ -10,8 +10,8 @@
 {{- if and .Values.server.enabled (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
 {{- fail "server needs tokenSecret, or noAuth" }}
 {{- end }}
-{{- /* A server that is there only for verdicts needs neither: without them it listens on loopback, and has no Service. */}}
-{{- if .Values.verdicts.enabled }}{{ $_ := set .Values.server "enabled" true }}{{ end }}
+{{- /* A server that is there only for verdicts or burn-ins needs neither: without them it listens on loopback, and has no Service. */}}
+{{- if or .Values.verdicts.enabled .Values.burnIn.enabled }}{{ $_ := set .Values.server "enabled" true }}{{ end }}
 {{- if ((.Values.server.config).verdicts).enabled }}
 {{- fail "set verdicts.enabled in place of server.config.verdicts.enabled, so that the server gets its permissions" }}
 {{- end }}
@@ -48,12 +48,41 @@
 {{- fail "webhook.secret needs controller.enabled or server.enabled, which send the messages" }}
 {{- end }}
 
+{{- if .Values.burnIn.enabled }}
+{{- if not .Values.burnIn.kubernetes.namespace }}
+{{- fail "burnIn.enabled needs burnIn.kubernetes.namespace, a namespace that exists and is only for the tests" }}
+{{- end }}
+{{- if not (.Values.burnIn.workload).image }}
+{{- fail "burnIn.enabled needs burnIn.workload.image, an image with nccl-tests, sshd and Open MPI" }}
+{{- end }}
+{{- if not .Values.server.persistence.enabled }}
+{{- fail "burnIn.enabled needs server.persistence.enabled, as it keeps its results on the server's volume" }}
+{{- end }}
+{{- if eq (toString .Values.burnIn.kubernetes.namespace) .Release.Namespace }}
+{{- fail "burnIn.kubernetes.namespace must not be the release's: whoever may create a Job there can run it with a token that changes nodes" }}
+{{- end }}
+{{- if and .Values.quarantine.enabled (not .Values.verdicts.enabled) }}
+{{- fail "burnIn.enabled with quarantine.enabled needs verdicts.enabled, with which the server tells the controller of failed nodes. verdicts.kernelLog may be false" }}
+{{- end }}
+{{- if and .Values.monitoring.enabled (not .Values.server.tokenSecret) (not .Values.server.noAuth) }}
+{{- fail "burnIn.enabled with monitoring.enabled needs server.tokenSecret or server.noAuth, or Prometheus could not reach the server, which has the burn-ins' metrics" }}
+{{- end }}
+{{- range list "burnIn" "db" "engine" }}
+{{- if hasKey ($.Values.burnIn.config | default dict) . }}
+{{- fail (printf "burnIn.config is for the sources, and takes no %s. The burn-in's own settings are values under burnIn" .) }}
+{{- end }}
+{{- end }}
+{{- if not (or (.Values.burnIn.config).provider (.Values.burnIn.config).from) }}
+{{- fail "burnIn.config needs a provider, or files in `from`" }}
+{{- end }}
+{{- end }}
+
 {{- $known := .Files.Get "files/providers.yaml" | fromYaml }}
 {{- $runs := concat $known.runs (.Values.image.extraProviders | default list) }}
 {{- $allEngines := list "k8s" "slurm" "slinky" "nfd" "graph" "kueue" "kai" "volcano" }}
-{{- range $component := list "controller" "server" }}
-{{- if (index $.Values $component).enabled }}
+{{- range $component := list "controller" "server" "burn-in" }}
 {{- $part := list $ $component }}
+{{- if (include "topolabel.values" $part | fromYaml).enabled }}
 
 {{- range include "topolabel.providers" $part | fromJsonArray }}
 {{- if not (has . $runs) }}

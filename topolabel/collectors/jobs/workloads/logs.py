@@ -1,7 +1,7 @@
 """The logs of a workload's pods."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from topolabel.base.errors import SourceError
@@ -18,10 +18,14 @@ _MAX_FAILURES = 200  # each can take a timeout, so a cluster whose kubelets cann
 
 
 def fetch(client: Kubernetes, namespace: str, pod: JobPod, log: PodLog) -> str:
-    url = f"{kubernetes.path(kubernetes.namespaced(namespace, 'pods'), pod.name)}/log"
-    query = {"container": log.container, "timestamps": "true", "limitBytes": _MAX_BYTES}
-    query |= {"previous": "true"} if log.previous else {}
-    text = client.text(url, query | {"tailLines": TAIL_LINES})
+    options = {"container": log.container, "timestamps": "true"} | ({"previous": "true"} if log.previous else {})
+    return tail(client, namespace, pod.name, options)
+
+
+def tail(client: Kubernetes, namespace: str, pod: str, options: Mapping[str, str], lines: int = TAIL_LINES) -> str:
+    url = f"{kubernetes.path(kubernetes.namespaced(namespace, 'pods'), pod)}/log"
+    query = {**options, "limitBytes": _MAX_BYTES}
+    text = client.text(url, query | {"tailLines": lines})
     # The limit cuts off the end, which is the part that matters.
     is_cut = len(text.encode()) >= _MAX_BYTES
     return client.text(url, query | {"tailLines": _TAIL_OF_LONG_LINES}) if is_cut else text

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from topolabel.base import clock
 from topolabel.model.kube_node import KubeObject
-
-_GPU = "nvidia.com/gpu"
-_COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+from topolabel.model.kube_pod import COMPLETION_INDEX, gpus_in
 
 
 class PodMishap(NamedTuple):
@@ -91,8 +89,7 @@ def rank_nodes(pods: Sequence[JobPod]) -> tuple[str, ...]:
 
 
 def _gpus(container: KubeObject) -> int:
-    count = str(((container.get("resources") or {}).get("limits") or {}).get(_GPU, ""))
-    return int(count) if count.isdecimal() else 0
+    return gpus_in((container.get("resources") or {}).get("limits"))
 
 
 def _is_stuck_init(status: KubeObject, spec: KubeObject) -> bool:
@@ -143,9 +140,9 @@ def _logs(containers: Sequence[KubeObject], statuses: Sequence[KubeObject]) -> I
 
 def _rank_layout(metadata: KubeObject, container: KubeObject) -> tuple[int | None, int]:
     """The pod's place among torchrun's nodes, and its number of ranks."""
-    index = ((metadata.get("annotations") or {}) | (metadata.get("labels") or {})).get(_COMPLETION_INDEX, "")
+    index = ((metadata.get("annotations") or {}) | (metadata.get("labels") or {})).get(COMPLETION_INDEX, "")
     env = {
-        entry["name"]: index if _COMPLETION_INDEX in str(entry.get("valueFrom")) else entry.get("value", "")
+        entry["name"]: index if COMPLETION_INDEX in str(entry.get("valueFrom")) else entry.get("value", "")
         for entry in container.get("env") or ()
     }
     command = " ".join([*(container.get("command") or ()), *(container.get("args") or ())])

@@ -9,6 +9,7 @@ from topolabel.collectors.jobs.workloads.members import WORKLOAD_MARKS
 from topolabel.collectors.jobs.workloads.owners import RunSpan
 from topolabel.collectors.jobs.workloads.pods import JobPod
 from topolabel.model.kube_node import KubeObject
+from topolabel.model.label_keys import BURN_IN
 
 JOB, JOB_SET, WORKLOAD = "Job", "JobSet", "Workload"
 GROUPS = {JOB: "batch", JOB_SET: "jobset.x-k8s.io", WORKLOAD: kueue.GROUP}
@@ -56,8 +57,10 @@ class Family(NamedTuple):
     pods: list[WatchedPod]
 
 
-def owner_of(api_version: str, kind: str, item: KubeObject) -> WatchedOwner:
+def owner_of(api_version: str, kind: str, item: KubeObject) -> WatchedOwner | None:
     """The items of a listing need not say their kind."""
+    if _is_of_a_burn_in(item):
+        return None
     metadata, above = item["metadata"], _controller(item["metadata"])
     owner = WatchedOwner(
         reference=_reference(metadata | {"apiVersion": api_version, "kind": kind}, metadata["namespace"]),
@@ -83,7 +86,7 @@ def pod_of(item: KubeObject) -> WatchedPod | None:
     marks = (metadata.get("annotations") or {}) | (metadata.get("labels") or {})
     workload = next((marks[key] for key in WORKLOAD_MARKS if key in marks), None)
     is_of_interest = workload or _KUEUE_MANAGES in marks or (owner and owner.kind not in _OWNERS_OF_SERVICES)
-    if not (is_of_interest and item["spec"].get("nodeName")):
+    if not (is_of_interest and item["spec"].get("nodeName")) or _is_of_a_burn_in(item):
         return None
     return WatchedPod(
         reference=_reference(metadata | {"apiVersion": "v1", "kind": "Pod"}, metadata["namespace"]),
@@ -114,6 +117,12 @@ def families(items: Iterable[WatchedOwner | WatchedPod]) -> list[Family]:
         if own := by_owner or family_of.get(pod.reference.uid) or by_workload.get(pod.workload):
             own.pods.append(pod)
     return list(found.values())
+
+
+def _is_of_a_burn_in(item: KubeObject) -> bool:
+    """Its tests fail beside healthy partners, and it judges them itself. A Workload has only its pods' labels."""
+    templates = [each.get("template") or {} for each in (item.get("spec") or {}).get("podSets") or ()]
+    return any(BURN_IN in ((each.get("metadata") or {}).get("labels") or {}) for each in (item, *templates))
 
 
 def _outermost(reference: Reference, by_uid: Mapping[str, WatchedOwner]) -> Reference:
