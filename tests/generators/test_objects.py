@@ -85,7 +85,11 @@ def test_the_systemd_units_are_valid_and_their_command_works(tmp_path):
     config = (
         f"from: {sources(tmp_path, Cluster(1))[-1]}\nengineParams:\n  topologyConfigPath: {tmp_path}/topology.conf\n"
     )
-    command = next(line for line in units[0].read_text().splitlines() if line.startswith("ExecStart"))
+    command = next(
+        line
+        for line in (ROOT / "deploy/systemd/topolabel-slurm.service").read_text().splitlines()
+        if line.startswith("ExecStart")
+    )
     command = command.replace("/etc/topolabel/config.yaml", str(save(tmp_path, "c.yaml", config))).replace(
         "/var/lib", str(tmp_path)
     )

@@ -21,6 +21,8 @@ CHECKOUT = "/checkout"  # it holds deploy/
 USER = "ann"  # an ordinary user of the sandbox
 _USER_ID = 1000
 _FIRST_PORT = 17001
+# How the variables begin that Slurm's commands get from a topolabel outside.
+_PASSED_IN = "SLURM_TIME_FORMAT|SLURM_JOB_ID|SLURM_NTASKS|TOPOLABEL_|NCCL_|MASTER_|NNODES|NPROC_|PET_"
 # The root is shared by all sandboxes, so each has its own of the folders that an installation writes in.
 _OWN_FOLDERS = ("/etc/topolabel", "/etc/systemd/system", "/var/lib/topolabel", "/var/log", "/var/spool")
 
@@ -143,11 +145,9 @@ class SlurmCluster:
     def put_on_path(self, folder):
         """Slurm's commands, for a topolabel that runs outside."""
         inside = f"{SANDBOX}/rig.sh run {self.dir} env -C {self.work}"
+        keep = f'for name in $(compgen -e); do [[ $name =~ ^({_PASSED_IN}) ]] && kept+=("$name=${{!name}}"); done'
         for tool in TOOLS:
-            script(
-                folder / tool,
-                f'exec {inside} ${{SLURM_TIME_FORMAT:+"SLURM_TIME_FORMAT=$SLURM_TIME_FORMAT"}} {tool} "$@"',
-            )
+            script(folder / tool, f'{keep}\nexec {inside} "${{kept[@]}}" {tool} "$@"')
 
     def install(self, name, text):
         """Makes /usr/local/bin/NAME inside: a hook, or a stand-in such as nvidia-smi."""
@@ -192,7 +192,7 @@ class SlurmCluster:
 
     def _configure(self, config, topology):
         lines = [
-            f"NodeName={name} NodeAddr=127.0.0.1 Port={port} CPUs=1 {more}"
+            f"NodeName={name} NodeAddr=127.0.0.1 Port={port} {'' if 'CPUs=' in more else 'CPUs=1 '}{more}"
             for port, (name, more) in enumerate(self.nodes.items(), _FIRST_PORT)
         ]
         if topology:

@@ -1,7 +1,9 @@
 """Slurm's own commands."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from topolabel.base import hostlist
 from topolabel.base.errors import InputError, SourceError, WriteError
@@ -10,7 +12,16 @@ from topolabel.clients.process import CommandResult
 
 _TIMEOUT = 60
 _RECONFIGURE_TIMEOUT = 300
+_OPTIONAL_TIMEOUT = 20
 _NOT_FOUND = 127
+
+
+class QueuedJob(NamedTuple):
+    id: str
+    name: str
+    state: str
+    nodes: str  # a host list
+    reason: str
 
 
 def version() -> tuple[int, int] | None:
@@ -52,9 +63,18 @@ def show_node(name: str) -> str:
 
 
 def update_node(name: str, *settings: str) -> None:
-    result = process.run(["scontrol", "update", f"NodeName={name}", *settings], _TIMEOUT)
+    _change("update", f"NodeName={name}", *settings)
+
+
+def change_reservation(verb: str, name: str, *settings: str) -> None:
+    """The verb is create, update or delete."""
+    _change(verb, f"ReservationName={name}", *settings)
+
+
+def _change(verb: str, subject: str, *settings: str) -> None:
+    result = process.run(["scontrol", verb, subject, *settings], _TIMEOUT)
     if not result.ok:
-        raise WriteError(f"`scontrol update NodeName={name}` failed: {result.problem}")
+        raise WriteError(f"`scontrol {verb} {subject}` failed: {result.problem}")
 
 
 def partition_nodes(name: str, run: Callable[[Sequence[str]], str] = lambda command: _output(*command)) -> list[str]:
@@ -95,9 +115,13 @@ def is_down() -> bool:
 
 def config_folder() -> str | None:
     """From a line such as `SLURM_CONF              = /etc/slurm/slurm.conf`."""
-    config = process.run(["scontrol", "show", "config"], _TIMEOUT).stdout
-    match = re.search(r"^SLURM_CONF += (?P<folder>.+)/", config, re.MULTILINE)
+    match = re.search(r"^SLURM_CONF += (?P<folder>.+)/", show_config(), re.MULTILINE)
     return match["folder"] if match else None
+
+
+def show_config() -> str:
+    """Empty if Slurm does not say."""
+    return process.run(["scontrol", "show", "config"], _TIMEOUT).stdout
 
 
 def show_topology(name: str | None = None) -> str:
@@ -108,3 +132,52 @@ def show_topology(name: str | None = None) -> str:
 
 def reconfigure() -> CommandResult:
     return process.run(["scontrol", "reconfigure"], _RECONFIGURE_TIMEOUT)
+
+
+def _if_told(*command: str) -> str:
+    """For a question that one can do without, since a site's wrapper may not know it."""
+    result = process.run(command, _OPTIONAL_TIMEOUT)
+    return result.stdout if result.ok else ""
+
+
+def _listed(kind: str, title: str) -> dict[str, dict[str, str]]:
+    """Each record's fields, by its name."""
+    records = re.split(rf"^{title}=", _if_told("scontrol", "--all", "show", kind), flags=re.MULTILINE)[1:]
+    return {
+        words[0]: dict(word.split("=", 1) for word in reversed(words) if "=" in word)
+        for words in map(str.split, records)
+        if words
+    }
+
+
+def partitions() -> dict[str, dict[str, str]]:
+    return _listed("partition", "PartitionName")
+
+
+def reservations() -> dict[str, dict[str, str]]:
+    return _listed("reservation", "ReservationName")
+
+
+def blocks(topology: str | None) -> dict[str, str]:
+    """Each block's host list. There are none in a topology of another kind."""
+    shown = _if_told("scontrol", "show", "topology", *([topology] if topology else []))
+    return dict(re.findall(r"^BlockName=(\S+).*?\sNodes=([^\s(]\S*)", shown, re.MULTILINE))
+
+
+def has_pmix() -> bool:
+    listed = process.run(["srun", "--mpi=list"], _OPTIONAL_TIMEOUT)  # older releases answer on standard error
+    return bool(re.search(r"^(?:srun:)?\s*pmix\s*$", f"{listed.stdout}\n{listed.stderr}", re.MULTILINE))
+
+
+def own_jobs(name_prefix: str) -> list[QueuedJob]:
+    """This user's jobs that wait, run or are completing. None are listed if Slurm does not say."""
+    listed = _if_told("squeue", "--all", "-h", "-u", str(os.getuid()), "-o", "%i|%j|%T|%N|%r")
+    rows = [line.strip().split("|") for line in listed.splitlines()]
+    jobs = [QueuedJob(**dict(zip(QueuedJob._fields, row, strict=True))) for row in rows if len(row) == 5]
+    return [job for job in jobs if job.name.startswith(name_prefix)]
+
+
+def cancel(jobs: Iterable[QueuedJob]) -> None:
+    """It is no error that a job has ended meanwhile."""
+    if ids := [job.id for job in jobs]:
+        process.run(["scancel", *ids], _TIMEOUT)

@@ -23,7 +23,9 @@ class Children:
         self._children: dict[Trial, subprocess.Popen[bytes]] = {}
         self._folder: Path | None = None
 
-    def start(self, trial: Trial, command: Sequence[str], env: Mapping[str, str]) -> None:
+    def start(
+        self, trial: Trial, command: Sequence[str], env: Mapping[str, str], stdin: int = subprocess.DEVNULL
+    ) -> None:
         try:
             self._folder = self._folder or Path(tempfile.mkdtemp(prefix="topolabel-burn-in-"))
             output = self._file(trial).open("ab")
@@ -33,7 +35,7 @@ class Children:
             try:
                 self._children[trial] = subprocess.Popen(
                     command,
-                    stdin=subprocess.DEVNULL,
+                    stdin=stdin,
                     stdout=output,
                     stderr=subprocess.STDOUT,
                     env={**os.environ, **env},

@@ -41,6 +41,7 @@ class NodeRecord(NamedTuple):
     partitions: tuple[str, ...] = ()  # Slurm's queues, not NVLink's
     instance_id: str | None = None
     comment: str | None = None
+    cpus: int | None = None  # that jobs may use
 
 
 @lru_cache(maxsize=256)
@@ -65,7 +66,7 @@ def _node(record: NodeRecord, counts_gpus: bool, running_hosts: Collection[str |
         # A cloud node can still show the instance that it last had, and another node may have that one now.
         host_name = None if record.host_name in running_hosts else record.host_name
         record = record._replace(host_name=host_name, address=None, instance_id=None)
-    availability = _availability(record.state)
+    availability = availability_of(record.state)
     scheduling = Scheduling(
         availability=availability,
         reason=_reason(record) if availability in (Availability.DRAINED, Availability.DOWN) else None,
@@ -82,7 +83,7 @@ def _node(record: NodeRecord, counts_gpus: bool, running_hosts: Collection[str |
 
 
 @lru_cache(maxsize=256)
-def _availability(state: frozenset[str]) -> Availability | None:
+def availability_of(state: frozenset[str]) -> Availability | None:
     return next((availability for availability, words in _AVAILABILITY if words & state), None)
 
 
@@ -96,8 +97,11 @@ def _reason(record: NodeRecord) -> str | None:
 
 @lru_cache(maxsize=256)
 def _has_gpus(gres: str | None) -> bool | None:
-    """Of a list such as `gpu:gb200:4(S:0,1),nic:2`. A bare `gpu` is one, and `gpu:0` is none."""
-    if gres is None:
-        return None
+    return None if gres is None else gpu_count(gres) > 0
+
+
+def gpu_count(gres: str) -> int:
+    """Of a list such as `gpu:gb200:4(S:0,1),nic:2`. A bare `gpu` is one."""
     entries = [entry.strip().split(":") for entry in re.sub(r"\([^()]*\)", "", gres.lower()).split(",")]
-    return any(entry[0] == "gpu" and entry[-1] != "0" for entry in entries)
+    counts = [entry[-1] for entry in entries if entry[0] == "gpu"]
+    return sum(int(count) if re.fullmatch("[0-9]{1,6}", count) else 1 for count in counts)

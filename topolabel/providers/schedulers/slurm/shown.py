@@ -20,7 +20,7 @@ from topolabel.base.document import Document
 from topolabel.providers.schedulers.slurm.records import NodeRecord, state_words
 
 _TITLE = re.compile(r"^(?P<indent>[ \t]*)NodeName=(?P<name>\S+)", re.MULTILINE)
-_FIELD = re.compile(r"\s(?P<key>NodeHostName|NodeAddr|State|Gres|Partitions|InstanceId)=(?P<value>\S*)")
+_FIELD = re.compile(r"\s(?P<key>NodeHostName|NodeAddr|State|Gres|Partitions|InstanceId|CPUEfctv|CPUTot)=(?P<value>\S*)")
 _STAMP = r" \[[^\s\[\]]+@[^\[\]\n]*\]"
 # What people typed, which may quote any field. It takes its own line and any deeper ones; with -o, it runs to the
 # next field that can follow it.
@@ -56,6 +56,7 @@ def _record(name: str, body: str) -> NodeRecord:
     fields: dict[str, str] = {}
     for key, value in _FIELD.findall(body):
         fields.setdefault(key, "" if value == "(null)" else value)
+    cpus = fields.get("CPUEfctv") or fields.get("CPUTot", "")
     return NodeRecord(
         name,
         host_name=fields.get("NodeHostName") or None,
@@ -66,4 +67,5 @@ def _record(name: str, body: str) -> NodeRecord:
         partitions=tuple(filter(None, fields.get("Partitions", "").split(","))),
         instance_id=fields.get("InstanceId") or None,
         comment=typed.get("Comment"),
+        cpus=int(cpus) if re.fullmatch("[0-9]{1,6}", cpus) else None,
     )
