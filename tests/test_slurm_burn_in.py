@@ -17,7 +17,14 @@ PAGE = (ROOT / "docs/burn-in-slurm.md").read_text()
 CLUSTER = Cluster(2, trays=5)
 SLOW, BUSY, THEIRS = "r001-c02", "r001-c05", "r002-c05"
 BURN_IN = command_of("topolabel-burn-in.service")
-QUARANTINE = ("topolabel", "quarantine", "--config=/etc/topolabel/config.yaml", "--scheduler=slurm", "--apply", "--json")
+QUARANTINE = (
+    "topolabel",
+    "quarantine",
+    "--config=/etc/topolabel/config.yaml",
+    "--scheduler=slurm",
+    "--apply",
+    "--json",
+)
 
 ALL_REDUCE = """#!/bin/sh
 [ -e {work}/hang ] && exec sleep 600
@@ -110,5 +117,3 @@ def it_is_tested_while_drained_and_released(site):
     assert [step["node"] for step in json.loads(site.check(*QUARANTINE))["release"]] == [SLOW]
     assert {name for name, state in site.states().items() if not state.startswith("idle")} == {BUSY, THEIRS}
     assert burn_in(site, exit=0)[0]["tests"] == []
-
-

@@ -249,7 +249,7 @@ def test_a_held_node_is_tested_as_it_is_while_its_partner_is_kept(rig):
 
 def test_a_test_with_no_job_ends_when_topolabel_is_killed(rig):
     hold(rig, "n1")
-    command, tasks = sleeper(rig)
+    command, tasks = sleeper(rig, "trap '' TERM")
     program = (
         "from tests.slurm_launches import *\n"
         f"launcher = launcher_of({command})\nfinish(launcher, start(launcher, 'n1,n3'))"

@@ -14,6 +14,7 @@ from topolabel.operations.burn_in.launchers.slurm_site import SlurmSite
 from topolabel.providers.schedulers.slurm.records import NodeRecord, gpu_count
 
 _MASTER_PORT = "29500"  # torchrun's own
+_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KiB
 _HAS_SEGMENTS = (24, 5)
 _HAS_SEGMENTS_OF_NAMED_NODES = (26, 5)  # 24.11 refuses them, and the releases between were not tried
 
@@ -119,7 +120,8 @@ class SrunCommands:
             return None
         if version >= _HAS_SEGMENTS_OF_NAMED_NODES:
             return [*words, named, "--segment=1"]
-        return [*words, *_given(exclude=hostlist.fold(self.site.nodes.keys() - set(nodes))), "--segment=1"]
+        others = hostlist.fold(self.site.nodes.keys() - set(nodes))
+        return [*words, *_given(exclude=others), "--segment=1"] if len(others) < _LONGEST_ARGUMENT else None
 
     def _shared_partitions(self, nodes: Sequence[str]) -> list[str] | None:
         """Those to submit to. None if the nodes share none, and empty if Slurm does not say."""
