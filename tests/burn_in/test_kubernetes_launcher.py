@@ -2,19 +2,22 @@
 
 import base64
 import json
+import os
 import re
 import subprocess
 import sys
+import time
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import count
 
 import pytest
 
+from tests.burn_in.stand_in import StandIn
 from tests.rigs import eventually, kubelet, program
 from tests.rigs.kubelet import RUNNING, exited, report, waiting
 from tests.rigs.kubernetes import NODES, ControlPlane, path_of
-from tests.support import save, script, shared
+from tests.support import RACK_A, RACK_B, TOPOLABEL, save, script, shared
 from topolabel.base.errors import InputError
 from topolabel.clients.http import HttpError
 from topolabel.clients.kubernetes import Kubernetes
@@ -386,6 +389,81 @@ def test_what_happens_around_a_test_blames_no_node(kube, bench, monkeypatch):
     assert "exceeded quota: gpus" in set_up_error()
     with pytest.raises(InputError, match="needs an `image` that holds its command, sshd and Open MPI"):
         bench.start(bench.launcher({"image": None}), "a", "b")
+
+
+class NightlyRun:
+    """The CronJob's command with its own token, and kubelets on which the stand-in is the test."""
+
+    def __init__(self, bench, release, folder):
+        self.bench = bench
+        self.stand_in = StandIn(folder)
+        self.folder = folder
+        self.arguments, self.environment = release.command(release.add_pod("burn-in"))
+        self.state_of = self.run_the_stand_in
+
+    def run_the_stand_in(self, pod):
+        variables = environment(pod)
+        assert pod["spec"]["nodeName"] in variables["TOPOLABEL_NODES"].split(",")
+        if variables["TOPOLABEL_INDEX"] != "0":
+            return RUNNING
+        output = subprocess.check_output([self.stand_in.path], env=os.environ | variables, text=True)
+        self.bench.logs[pod["metadata"]["name"]] = f"topolabel: started\n{output}"
+        return exited(0)
+
+    def __call__(self, *more, interrupt_when=None):
+        """Its exit status, its result and what it said."""
+        command = [*TOPOLABEL, *self.arguments, *more]
+        with (self.folder / "out").open("w") as out, (self.folder / "err").open("w") as err:
+            process = subprocess.Popen(command, env=os.environ | self.environment, stdout=out, stderr=err)
+        try:
+            if interrupt_when:
+                eventually(lambda: self.play_the_driver() or interrupt_when(), "the moment to interrupt")
+                process.terminate()
+            eventually(lambda: self.play_the_driver() or process.poll() is not None, "the run's end")
+        finally:
+            process.kill()
+        eventually(lambda: not self.bench.left(), "the removal of everything")
+        return process.wait(), (self.folder / "out").read_text(), (self.folder / "err").read_text()
+
+    def play_the_driver(self):
+        time.sleep(0.15)  # a gentler pace than that of `eventually`
+        made = self.bench.kube.api("GET", self.bench.url("resourceclaimtemplates", DRA))["items"]
+        wanted = {domain["metadata"]["name"] for domain in self.bench.listed("computedomains")}
+        for name in wanted - {template["metadata"]["name"] for template in made}:
+            add_claim_template(self.bench, name, "channel.example")
+
+
+def test_the_charts_cron_job_isolates_a_slow_node_and_leaves_nothing_behind(kube, bench, install, tmp_path):
+    racks = {"a": RACK_A, "b": RACK_B}
+    nodes = {f"{rack}{n}": {keys.GPU_CLIQUE: f"{uuid}.1"} for rack, uuid in racks.items() for n in range(1, 5)}
+    kube.add_nodes(nodes, gpus=4)
+    taint(kube, "b4", QUARANTINED)
+    offer_devices(kube, "channel.example", *nodes)
+    values = {"enabled": True, "workload": {"image": "nccl"}, "kubernetes": {"namespace": bench.namespace}}
+    burn_in = NightlyRun(bench, install({"agent": {"enabled": False}, "burnIn": values}), tmp_path)
+    with (
+        kubelet.serving(kube, *nodes, log=bench.log),
+        kubelet.tending(kube, bench.namespace, lambda pod: burn_in.state_of(pod)),
+    ):
+        before = kube.versions()
+        burn_in.state_of = lambda pod: NO_IMAGE
+        status, result, said = burn_in()
+        assert status == 2, said
+        assert 'no node has failed: ImagePullBackOff: Back-off pulling image "nccl"' in said
+        assert "fail" not in [node["result"] for node in json.loads(result)["nodes"].values()]
+
+        burn_in.state_of = lambda pod: RUNNING
+        status, _, said = burn_in(interrupt_when=lambda: json.dumps(bench.listed("pods")).count('"running"') == 8)
+        assert status == 143, said
+
+        burn_in.state_of = burn_in.run_the_stand_in
+        burn_in.stand_in.spoil("a3 nvlink 500")
+        status, result, said = burn_in()
+        assert status == 1, said
+        assert "Resuming" in said
+        results = {name: node["result"] for name, node in json.loads(result)["nodes"].items()}
+        assert results == dict.fromkeys(nodes, "pass") | {"a3": "fail"}
+    assert kube.versions() == before
 
 
 def started_here(workload, tools, index="1"):

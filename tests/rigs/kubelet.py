@@ -106,7 +106,7 @@ def tending(kube, namespace, state_of=None):
     stop = threading.Event()
 
     def tend():
-        while not stop.wait(0.1):
+        while not stop.wait(0.2):
             for pod in kube.api("GET", f"/api/v1/namespaces/{namespace}/pods")["items"]:
                 is_new = "nodeName" in pod["spec"] and "containerStatuses" not in pod["status"]
                 if "deletionTimestamp" in pod["metadata"]:

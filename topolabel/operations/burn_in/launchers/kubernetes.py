@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeVar
 
 from topolabel.base.errors import InputError, WriteError
@@ -68,7 +68,8 @@ class KubernetesLauncher:
         except HttpError as error:
             if error.status not in _REFUSALS:
                 raise
-            self._states[trial] = status.ended(Remains(set_up_error=str(error)))
+            said = str(error).partition(f" with {error.status}: ")[2]  # the URL would crowd it out of a report
+            self._states[trial] = status.ended(Remains(set_up_error=f"Kubernetes refused it: {said}"))
 
     def poll(self) -> Mapping[Trial, Phase]:
         if time.monotonic() >= self._next_look:
@@ -159,18 +160,14 @@ class KubernetesLauncher:
             for job in self.client.items(self._jobs, query=self._of_this_run)
         }
         all_pods = [status.pod_of(item) for item in self.client.items(self._pods, query=self._of_this_run)]
-        pods = grouped(all_pods, lambda pod: pod.job)
-        lacks_pods = any(len(pods.get(self._name(trial), ())) < len(trial.nodes) for trial in open_trials)
-        refusals = self._refusals() if lacks_pods else {}
-        self._set_up_works |= any(pod.has_started and pod.job.startswith(self._name_start) for pod in all_pods)
-        for trial in open_trials:
+        by_job = grouped(all_pods, lambda pod: pod.job)
+        pods = {trial: by_job.get(self._name(trial), []) for trial in open_trials}
+        refusals = self._refusals() if any(len(own) < len(trial.nodes) for trial, own in pods.items()) else {}
+        self._set_up_works |= any(pod.has_started for own in pods.values() for pod in own)
+        for trial, own in pods.items():
             name = self._name(trial)
             self._states[trial] = status.state_of(
-                jobs.get(name),
-                pods.get(name, ()),
-                refusals.get(name),
-                is_mpi=self._is_mpi,
-                set_up_works=self._set_up_works,
+                jobs.get(name), own, refusals.get(name), is_mpi=self._is_mpi, set_up_works=self._set_up_works
             )
         self._next_look = time.monotonic() + _REST + _REST_FOR_A_POD * len(all_pods)
 
@@ -203,7 +200,7 @@ class KubernetesLauncher:
         with ThreadPoolExecutor(kubernetes.CONNECTIONS) as pool:
             list(pool.map(read, [pod.name for pod in pods if pod.has_started]))
             if unread:  # it may have been the API server that was away
-                _patiently(partial(self.client.call, "GET", "/version"))
+                _patiently(lambda: self.client.call("GET", "/version"))
                 list(pool.map(read, list(unread)))
         return texts, unread
 
