@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from statistics import fmean
 
-from tests.burn_in.simulation import Run, expected_faults, racks, random_world
+from tests.burn_in.simulation import NVLINK, Run, World, expected_faults, racks, random_world
 from topolabel.burn_in.grading import Standards, grade
-from topolabel.burn_in.layout import Layout, Shape
+from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.planner import next_round
 
 CLUSTERS = 1000
@@ -19,7 +19,9 @@ LAYOUTS = {
 
 def accuracy(title, subjects):
     print(f"\n{title}, {len(subjects)} nodes")
-    print("| Faults planted | Clusters | Rounds: mean, most | Named | With no good partner | Healthy parts blamed |")
+    print(
+        "| Faults planted | Clusters | Rounds: mean, most | Named | Behind a slow switch tray: named once it is mended | Healthy parts blamed |"
+    )
     for counts in ([0], [1], [2, 3], [4, 5]):
         seeds = [seed for seed in range(CLUSTERS) if seed % (MOST_FAULTS + 1) in counts]
         rounds, totals = [], Counter()
@@ -28,11 +30,17 @@ def accuracy(title, subjects):
             run, can_be_shown = Run(world), expected_faults(world)
             planted = len(world.trays) + len(world.switch_trays) + len(world.uplinks)
             rounds.append(run.rounds)
-            totals.update(planted=planted, named=len(run.faults & can_be_shown), hidden=planted - len(can_be_shown))
-            totals.update(wrong=len(run.faults - can_be_shown))
+            totals.update(named=len(run.faults & can_be_shown), wrong=len(run.faults - can_be_shown))
+            hidden = {
+                (name, plane) for name, plane in world.trays if plane is NVLINK and name[:3] in world.switch_trays
+            }
+            if hidden:
+                mended = Run(World(subjects, trays={key: world.trays[key] for key in hidden}, seed=seed))
+                totals.update(hidden=len(hidden), named_later=len(mended.faults & expected_faults(mended.world)))
+            totals.update(planted=planted - len(hidden))
         print(
             f"| {' or '.join(map(str, counts))} | {len(seeds)} | {fmean(rounds):.1f}, {max(rounds)} "
-            f"| {totals['named']} of {totals['planted']} | {totals['hidden']} | {totals['wrong']} |"
+            f"| {totals['named']} of {totals['planted']} | {totals['named_later']} of {totals['hidden']} | {totals['wrong']} |"
         )
 
 
@@ -41,7 +49,7 @@ def planning(subjects, faults):
     world, outcomes, costs = random_world(1, subjects, faults)[0], [], []
     while True:
         began = time.process_time()
-        layout = Layout(subjects, Shape())
+        layout = ClusterLayout(subjects, Shape())
         trials = next_round(layout, grade(layout, outcomes, Standards()))
         costs.append(time.process_time() - began)
         if not trials:

@@ -15,6 +15,8 @@ from topolabel.cli import cli
 from topolabel.collectors.registry import collectors
 from topolabel.model import label_keys as node_labels
 from topolabel.operations import config
+from topolabel.operations.burn_in.settings import BurnInSettings
+from topolabel.operations.burn_in.workload import BurnInWorkload
 from topolabel.providers.registry import LIVE
 
 PAGES = {
@@ -67,6 +69,8 @@ def test_the_docs_yaml_loads(tmp_path):
         config.load(
             [str(save(tmp_path, name, re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / name], re.S)[1]))], {}
         )
+    workload = re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "docs/burn-in.md"], re.S)[1]
+    assert BurnInSettings(workload=str(save(tmp_path, "w.yaml", workload))).loaded_workload().command[0] == "torchrun"
     run(
         "rules",
         "test",
@@ -93,6 +97,8 @@ def test_every_parameter_and_config_key_is_documented():
         config.Config,
         config.EngineParams,
         config.ServerSettings,
+        BurnInSettings,
+        BurnInWorkload,
         *(module.Params for module in collectors().values()),
     ]
     assert all(issubclass(model, Settings) for model in models)

@@ -51,8 +51,8 @@ def site(tmp_path):
         site.stop()
 
 
-def burn_in(site, exit):
-    result = site.run(*BURN_IN)
+def burn_in(site, exit, *more):
+    result = site.run(*BURN_IN, *more)
     assert result.returncode == exit, result.stderr
     return json.loads(result.stdout), result.stderr
 
@@ -112,7 +112,8 @@ def it_is_tested_while_drained_and_released(site):
 
     before = hold()
     save(site.work, "slow", "none")
-    account, _ = burn_in(site, exit=0)
+    assert burn_in(site, exit=0)[0]["tests"] == []  # the timer would wait
+    account, _ = burn_in(site, 0, "--retry-after=0")
     assert (results(account)[SLOW], hold(), before[0]) == ("pass", before, "State=IDLE+DRAIN")
     assert [step["node"] for step in json.loads(site.check(*QUARANTINE))["release"]] == [SLOW]
     assert {name for name, state in site.states().items() if not state.startswith("idle")} == {BUSY, THEIRS}

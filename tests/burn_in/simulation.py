@@ -6,7 +6,7 @@ from random import Random
 
 from topolabel.burn_in.conclusion import conclude
 from topolabel.burn_in.grading import Standards, grade
-from topolabel.burn_in.layout import Layout, Shape
+from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.planner import next_round
 from topolabel.burn_in.thresholds import BUS_BANDWIDTH
 from topolabel.model.burn_in import Ending, Plane, Subject, TrialOutcome
@@ -83,8 +83,8 @@ class World:
 
 class Run:
     def __init__(self, world, shape=None, standards=None, unavailable=lambda round: ()):
-        layout, standards = Layout(world.subjects, shape or Shape()), standards or Standards()
-        outcomes, self.graded, self.rounds = [], [], 0
+        layout, standards = ClusterLayout(world.subjects, shape or Shape()), standards or Standards()
+        self.world, outcomes, self.graded, self.rounds = world, [], [], 0
         while trials := next_round(layout, self.graded, unavailable(self.rounds + 1)):
             check_the_round(world, trials)
             self.rounds += 1

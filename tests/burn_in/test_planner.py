@@ -6,7 +6,7 @@ import pytest
 
 from tests.burn_in.simulation import NETWORK, NVLINK, Run, World, expected_faults, hosts, racks, random_world
 from topolabel.burn_in.grading import Standards, healthy_speeds
-from topolabel.burn_in.layout import Layout, Shape
+from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.planner import next_round
 from topolabel.burn_in.thresholds import parse
 from topolabel.model.burn_in import Purpose
@@ -257,7 +257,7 @@ def test_an_hgx_leaf_with_bad_uplinks():
 
 def test_other_hardware_and_other_fabrics_are_kept_apart():
     apart = [each._replace(name=f"x{each.name}", switches=("leaf-x", "spine-x")) for each in hosts(6)]
-    layout = Layout([*racks(6), *hosts(6, per_leaf=3), *apart], Shape(), has_separate_fabrics=True)
+    layout = ClusterLayout([*racks(6), *hosts(6, per_leaf=3), *apart], Shape(), has_separate_fabrics=True)
     assert sorted({name[0] for name in circle}.pop() for circle in layout.circles[NETWORK]) == ["h", "r", "x"]
     world = World([*FOUR, *hosts(8)])
     world.other = lambda trial: 2 if trial.nodes[0].startswith("h") else 1
@@ -266,7 +266,7 @@ def test_other_hardware_and_other_fabrics_are_kept_apart():
 
 def test_a_tray_with_odd_cables_stays_with_its_rack():
     subjects = [FOUR[0]._replace(switches=()), FOUR[1]._replace(switches=("odd", "spine-0")), *FOUR[2:]]
-    assert len(set(Layout(subjects, Shape()).homes[NETWORK].values())) == 4
+    assert len(set(ClusterLayout(subjects, Shape()).homes[NETWORK].values())) == 4
 
 
 def test_a_node_without_its_rack_mates_may_be_behind_bad_uplinks():
@@ -302,7 +302,7 @@ def test_a_rack_that_is_slow_only_when_whole_is_a_switch_tray():
 
 
 def test_a_plan_can_be_made_again():
-    layout, graded = Layout(UNEVEN, Shape()), Run(random_world(3, UNEVEN, 5)[0]).graded
+    layout, graded = ClusterLayout(UNEVEN, Shape()), Run(random_world(3, UNEVEN, 5)[0]).graded
     third = next_round(layout, [test for test in graded if test.round < 3])
     assert third == next_round(layout, [test for test in graded if test.round < 3])
     assert Purpose.CONTROL in {trial.purpose for trial in third}

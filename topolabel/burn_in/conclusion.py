@@ -8,10 +8,11 @@ from topolabel.base import hostlist
 from topolabel.burn_in import shared_faults, words
 from topolabel.burn_in.grading import Grade, Graded, Standards
 from topolabel.burn_in.knowledge import FAILURES_THAT_PROVE, Knowledge
-from topolabel.burn_in.layout import Layout
+from topolabel.burn_in.layout import ClusterLayout
 from topolabel.burn_in.shared_faults import RackName
 from topolabel.model.burn_in import BurnInFault, NodeResult, Plane, Result
 
+SET_UP_FAILED = "SetUpFailed"
 # The reasons for `inconclusive` that come with no failed test.
 NOT_TESTED = "NotTested"
 NO_YARDSTICK = "NoYardstick"
@@ -34,7 +35,9 @@ class _OnOnePlane(NamedTuple):
     detail: str | None = None
 
 
-def conclude(layout: Layout, graded: Sequence[Graded], standards: Standards, rack_name: RackName) -> BurnInConclusion:
+def conclude(
+    layout: ClusterLayout, graded: Sequence[Graded], standards: Standards, rack_name: RackName
+) -> BurnInConclusion:
     planes = {
         plane: _PlaneJudge(
             Knowledge(layout, plane, graded), rack_name, any(like.plane is plane for like in standards.earlier)
@@ -124,7 +127,7 @@ class _PlaneJudge:
             return NOT_TESTED, f"Its testing on {self.plane} was not completed, since it or its partners were not free."
         last = failures[-1]
         if last.outcome.blame == "set-up":
-            return "SetUpFailed", f"The test could not start there: {last.outcome.cause}"
+            return SET_UP_FAILED, f"The test could not start there: {last.outcome.cause}"
         if self.most_fail:
             example = words.what_went_wrong(self.known.failures[0])
             return "MostNodesFailed", f"Most nodes fail on {self.plane}, so look for a shared cause. One had {example}."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from topolabel.base.grouping import grouped
 from topolabel.burn_in import thresholds
-from topolabel.burn_in.layout import Layout
+from topolabel.burn_in.layout import ClusterLayout
 from topolabel.burn_in.thresholds import Threshold
 from topolabel.burn_in.yardsticks import Likeness, Yardstick, Yardsticks, likeness
 from topolabel.model.burn_in import Ending, Plane, TrialOutcome
@@ -58,7 +58,7 @@ class Graded(NamedTuple):
         return bool(self.yardstick and self.outcome.speed and self.outcome.speed < self.yardstick.floor)
 
 
-def grade(layout: Layout, outcomes: Sequence[TrialOutcome], standards: Standards) -> list[Graded]:
+def grade(layout: ClusterLayout, outcomes: Sequence[TrialOutcome], standards: Standards) -> list[Graded]:
     likes = [likeness(layout, outcome) for outcome in outcomes]
     finished: dict[Likeness, list[TrialOutcome]] = {}
     for like, outcome in zip(likes, outcomes, strict=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from topolabel.base.grouping import grouped
 from topolabel.burn_in.grading import Grade, Graded
-from topolabel.burn_in.layout import Home, Layout
+from topolabel.burn_in.layout import ClusterLayout, Home
 from topolabel.model.burn_in import Plane, Purpose
 
 FAILURES_THAT_PROVE = 2
@@ -14,7 +14,7 @@ _ENOUGH_ODD_TESTS = 6
 
 
 class Knowledge:
-    def __init__(self, layout: Layout, plane: Plane, graded: Sequence[Graded]) -> None:
+    def __init__(self, layout: ClusterLayout, plane: Plane, graded: Sequence[Graded]) -> None:
         self.layout = layout
         self.plane = plane
         self.homes = layout.homes[plane]

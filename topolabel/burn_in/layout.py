@@ -23,7 +23,7 @@ class Shape(NamedTuple):
     whole_partitions: bool = False  # in the first round
 
 
-class Layout:
+class ClusterLayout:
     def __init__(self, subjects: Sequence[Subject], shape: Shape, has_separate_fabrics: bool = False) -> None:
         self.subjects = {subject.name: subject for subject in subjects}
         self.shape = shape

@@ -8,7 +8,7 @@ from topolabel.base.grouping import grouped
 from topolabel.burn_in import screening
 from topolabel.burn_in.grading import Grade, Graded
 from topolabel.burn_in.knowledge import FAILURES_THAT_PROVE, Knowledge
-from topolabel.burn_in.layout import Home, Layout
+from topolabel.burn_in.layout import ClusterLayout, Home
 from topolabel.model.burn_in import Plane, Purpose, Trial
 
 _Place = tuple[int, Home]  # a home, within one circle
@@ -20,12 +20,12 @@ _LARGE_HOME = 8
 _LOOK_AHEAD = 64  # candidates
 
 
-def next_round(layout: Layout, graded: Sequence[Graded], unavailable: Collection[str] = ()) -> list[Trial]:
+def next_round(layout: ClusterLayout, graded: Sequence[Graded], unavailable: Collection[str] = ()) -> list[Trial]:
     """None, when more tests would tell nothing."""
     number = 1 + max((each.round for each in graded), default=0)
     if number > layout.most_rounds:
         return []
-    draft = _Draft(number, layout, layout.subjects.keys() - unavailable)
+    draft = _Round(number, layout, layout.subjects.keys() - unavailable)
     planes = [_PlanePlanner(draft, Knowledge(layout, plane, graded)) for plane in Plane]
     draft.wanted = {name for plane in planes for own in plane.suspects.values() for name in own}
     for step in _STEPS:
@@ -34,8 +34,8 @@ def next_round(layout: Layout, graded: Sequence[Graded], unavailable: Collection
     return draft.trials
 
 
-class _Draft:
-    def __init__(self, number: int, layout: Layout, free: set[str]) -> None:
+class _Round:
+    def __init__(self, number: int, layout: ClusterLayout, free: set[str]) -> None:
         self.number = number
         self.size = layout.shape.size
         self.free = free
@@ -67,7 +67,7 @@ class _Draft:
 
 
 class _PlanePlanner:
-    def __init__(self, draft: _Draft, known: Knowledge) -> None:
+    def __init__(self, draft: _Round, known: Knowledge) -> None:
         self.draft = draft
         self.known = known
         self.layout = known.layout

@@ -6,7 +6,7 @@ from itertools import islice
 from random import Random
 
 from topolabel.base.grouping import grouped
-from topolabel.burn_in.layout import Layout, Shape, shared_start
+from topolabel.burn_in.layout import ClusterLayout, Shape, shared_start
 from topolabel.model.burn_in import Plane
 
 _LIKES_WANTED = 3
@@ -22,7 +22,7 @@ def within_partitions(partitions: Sequence[Sequence[str]], shape: Shape) -> Iter
         yield from (list(islice(rest, size)) for size in sizes)
 
 
-def across_racks(nodes: Sequence[str], layout: Layout, chance: Random) -> list[Sequence[str]]:
+def across_racks(nodes: Sequence[str], layout: ClusterLayout, chance: Random) -> list[Sequence[str]]:
     """Over the widest tier that there is, and with each rack meeting many others, so that a bad one stands out."""
     homes = layout.homes[Plane.NETWORK]
     groups = list(_far_apart(nodes, layout, chance))
@@ -37,7 +37,7 @@ def across_racks(nodes: Sequence[str], layout: Layout, chance: Random) -> list[S
     return groups
 
 
-def _far_apart(nodes: Sequence[str], layout: Layout, chance: Random) -> Iterator[Sequence[str]]:
+def _far_apart(nodes: Sequence[str], layout: ClusterLayout, chance: Random) -> Iterator[Sequence[str]]:
     homes = layout.homes[Plane.NETWORK]
     sizes = _sizes([len(nodes)], layout.shape)[0][::-1]
     left = chance.sample(nodes, len(nodes))

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from topolabel.base.grouping import grouped
-from topolabel.burn_in.layout import Layout
+from topolabel.burn_in.layout import ClusterLayout
 from topolabel.model.burn_in import Plane, TrialOutcome
 
 _ENOUGH_LIKES = 4
@@ -34,7 +34,7 @@ class Yardstick(NamedTuple):
         return self.speed * (1 - self.tolerance)
 
 
-def likeness(layout: Layout, outcome: TrialOutcome) -> Likeness:
+def likeness(layout: ClusterLayout, outcome: TrialOutcome) -> Likeness:
     trial = outcome.trial
     return Likeness(
         plane=trial.plane,

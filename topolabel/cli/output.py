@@ -75,7 +75,7 @@ def progress() -> Iterator[Progress]:
 
         def advance(task: str, done: int, total: int) -> None:
             if task not in tasks:
-                tasks[task] = display.add_task(task, markup=False)
+                tasks[task] = display.add_task(task, total=total, markup=False)
             display.update(tasks[task], completed=done, total=total)
 
         yield advance

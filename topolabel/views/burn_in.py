@@ -1,6 +1,7 @@
 """A burn-in as text and as JSON."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -10,10 +11,10 @@ from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.base.terminal import printable
 from topolabel.burn_in import words
-from topolabel.burn_in.conclusion import BurnInConclusion
+from topolabel.burn_in.conclusion import SET_UP_FAILED, BurnInConclusion
 from topolabel.burn_in.grading import Grade, Graded
 from topolabel.burn_in.thresholds import BUS_BANDWIDTH
-from topolabel.model.burn_in import BurnInFault, Purpose, Result, Trial
+from topolabel.model.burn_in import BurnInFault, NodeResult, Purpose, Result, Trial
 from topolabel.model.findings import Finding
 from topolabel.views.report.words import counted
 from topolabel.views.table import columns
@@ -116,10 +117,15 @@ def _faults(account: BurnInAccount) -> Iterator[str]:
 
 def _doubts(account: BurnInAccount) -> Iterator[str]:
     doubtful = (each for each in account.conclusion.nodes if each.result is Result.INCONCLUSIVE)
-    for (reason, detail), own in grouped(doubtful, lambda each: (each.reason, each.detail)).items():
+    # One cause is told with other ranks, hosts and exit statuses in each test.
+    for (reason, _), own in grouped(doubtful, lambda each: (each.reason, _gist(each))).items():
         yield f"Inconclusive: {hostlist.brief((each.node for each in own), 200)} ({reason})"
-        yield f"  {detail}"
+        yield f"  {own[0].detail}"
         yield ""
+
+
+def _gist(result: NodeResult) -> str | None:
+    return re.sub(r"\S*[0-9]\S* ?", "", result.detail or "") if result.reason == SET_UP_FAILED else result.detail
 
 
 def _summary(account: BurnInAccount) -> str:

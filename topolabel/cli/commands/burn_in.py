@@ -52,6 +52,9 @@ from topolabel.writers import files
 @click.option(
     "--older-than", type=DurationType(zero=True), help="Only nodes whose last pass is older, and partners for them."
 )
+@click.option(
+    "--retry-after", type=DurationType(zero=True), help="With --older-than, for nodes that did not pass. Default: 0."
+)
 @click.option("--fresh", is_flag=True, help="Resume nothing.")
 @click.option("--new-baseline", is_flag=True, help="Forget the speeds of earlier runs, after a deliberate change.")
 @click.option("--textfile", metavar="FILE", help="Write the stored results there as metrics, for node_exporter.")
@@ -87,6 +90,8 @@ def command(
         raise InputError("--older-than needs --db FILE, which knows when each node last passed")
     if textfile and not db:
         raise InputError("--textfile needs --db FILE")
+    if textfile and not Path(textfile).parent.is_dir():
+        raise InputError("its folder does not exist", textfile)
     words = () if run is None else _words(run)
     typed = thresholds.parse(settings.thresholds, "burnIn.thresholds")
     request = BurnInRequest(
@@ -131,10 +136,12 @@ def _carry_out(
     ledger.tell(list(map(notices.of_burn_in_fault, account.conclusion.faults)))
     output.report([each for each in account.findings if each not in terminal.findings], None)
     output.result(render(account))
+    if stopped_by:
+        raise stopped_by
     if textfile and (results := memory.results):
         files.write(textfile, burn_in_metrics.text(results.latest(), results.last_passes(), results.open_faults()))
-    if error := stopped_by or memory.error:
-        raise error
+    if memory.error:
+        raise memory.error
     return account.conclusion.found_something
 
 

@@ -43,5 +43,6 @@ def run(
                 del queued_at[trial]
                 remains = launcher.collect(trial)
                 if phase is Phase.QUEUED and not remains.set_up_error:
-                    remains = Remains(not_run=f"it was still in the queue after {settings.queue_timeout:g} s")
+                    why = f" ({remains.not_run})" if remains.not_run else ""
+                    remains = Remains(not_run=f"it was still in the queue after {settings.queue_timeout:g} s{why}")
                 yield trial, remains

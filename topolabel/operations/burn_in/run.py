@@ -13,7 +13,7 @@ from topolabel.base.progress import Progress, no_progress
 from topolabel.burn_in import grading, planner
 from topolabel.burn_in.conclusion import NO_YARDSTICK, BurnInConclusion, conclude
 from topolabel.burn_in.grading import Graded, Standards
-from topolabel.burn_in.layout import Layout, Shape
+from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.thresholds import Threshold
 from topolabel.model.burn_in import Ending, Subject, Trial, TrialOutcome
 from topolabel.model.findings import Finding
@@ -101,10 +101,10 @@ class BurnIn:
         findings = [*account.findings, *remarks.on_the_tests(graded, conclusion.unrepeated)]
         return replace(account, tests=graded, conclusion=conclusion, findings=findings), error
 
-    def _layout(self, subjects: Sequence[Subject]) -> Layout:
+    def _layout(self, subjects: Sequence[Subject]) -> ClusterLayout:
         """A lone tier from a cloud or a label need not be the top of its fabric."""
         tells_fabrics_apart = bool(self.request.snapshot.switch_groups) or any(len(it.switches) > 1 for it in subjects)
-        return Layout(subjects, self.shape, tells_fabrics_apart)
+        return ClusterLayout(subjects, self.shape, tells_fabrics_apart)
 
     def _prepare(self) -> tuple[BurnInRun | None, BurnInAccount]:
         """No run, if no node is due."""
@@ -135,12 +135,11 @@ class BurnIn:
     def _due_with_partners(self, subjects: Sequence[Subject], survey: Survey) -> Sequence[Subject]:
         if self.settings.older_than is None or not self.memory.results:
             return subjects
-        latest, since = self.memory.results.latest(), time.time() - self.settings.older_than
-        due = {
-            each.name
-            for each in subjects
-            if each.name in survey.held or selection.is_due(each, latest.get(each.name), since)
-        }
+        latest = self.memory.results.latest()
+        cycle = selection.Cycle(
+            now=time.time(), older_than=self.settings.older_than, retry_after=self.settings.retry_after
+        )
+        due = {each.name for each in subjects if cycle.is_due(each, latest.get(each.name), each.name in survey.held)}
         return selection.with_partners(due, self._layout(subjects), {name: each.time for name, each in latest.items()})
 
     def _new_run(self, subjects: Sequence[Subject]) -> BurnInRun:
@@ -178,7 +177,7 @@ class BurnIn:
         return Standards(thresholds=self.request.thresholds, earlier=earlier, tolerance=self.settings.tolerance / 100)
 
     def _rounds(
-        self, run: BurnInRun, layout: Layout, standards: Standards, trials: Sequence[Trial]
+        self, run: BurnInRun, layout: ClusterLayout, standards: Standards, trials: Sequence[Trial]
     ) -> tuple[list[Graded], TopolabelError | None]:
         graded = grading.grade(layout, self.outcomes, standards)
         while True:
@@ -198,7 +197,7 @@ class BurnIn:
                 return graded, error
             trials = ()
 
-    def _unavailable(self, layout: Layout) -> set[str]:
+    def _unavailable(self, layout: ClusterLayout) -> set[str]:
         """Jobs can take nodes between two rounds, and a resumed run may find some in another partition."""
         now = selection.candidates(self.launcher.survey(self.request.snapshot), self.shape.size).subjects
         same = (
@@ -208,7 +207,9 @@ class BurnIn:
         )
         return layout.subjects.keys() - {each.name for each in same}
 
-    def _outcomes_of(self, trials: Sequence[Trial], layout: Layout, unavailable: set[str]) -> Iterator[TrialOutcome]:
+    def _outcomes_of(
+        self, trials: Sequence[Trial], layout: ClusterLayout, unavailable: set[str]
+    ) -> Iterator[TrialOutcome]:
         possible = [trial for trial in trials if unavailable.isdisjoint(trial.nodes)]
         for trial in set(trials).difference(possible):
             yield TrialOutcome(

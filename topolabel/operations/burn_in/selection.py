@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
-from topolabel.burn_in.layout import Layout
+from topolabel.burn_in.layout import ClusterLayout
 from topolabel.model.burn_in import NodeResult, Plane, Result, Subject
 from topolabel.model.nodes import Node, State
 from topolabel.operations.burn_in.launchers.contract import Survey
@@ -55,13 +56,20 @@ def _why_unfit(node: Node, gpus_were_read: bool) -> str | None:
     return f"{node.state} ({node.reason})" if node.reason else str(node.state)
 
 
-def is_due(subject: Subject, latest: NodeResult | None, passed_since: float) -> bool:
-    if not latest or latest.result is not Result.PASS:
-        return True
-    return latest.time < passed_since or bool(subject.partition and Plane.NVLINK not in latest.planes)
+class Cycle(NamedTuple):
+    now: float
+    older_than: float
+    retry_after: float  # so that a timer does not spend good nodes on a bad one every hour
+
+    def is_due(self, subject: Subject, latest: NodeResult | None, is_held: bool) -> bool:
+        if not latest:
+            return True
+        lacks_a_plane = subject.partition and Plane.NVLINK not in latest.planes
+        is_in_doubt = is_held or lacks_a_plane or latest.result is not Result.PASS
+        return self.now - latest.time >= (min(self.retry_after, self.older_than) if is_in_doubt else self.older_than)
 
 
-def with_partners(due: set[str], everyone: Layout, last_tested: Mapping[str, float]) -> list[Subject]:
+def with_partners(due: set[str], everyone: ClusterLayout, last_tested: Mapping[str, float]) -> list[Subject]:
     """The nodes that are due, and the fewest others that give them good partners and a yardstick."""
     size, subjects = everyone.shape.size, everyone.subjects
     chosen = set(due)
@@ -80,7 +88,9 @@ def with_partners(due: set[str], everyone: Layout, last_tested: Mapping[str, flo
     return [subject for name, subject in subjects.items() if name in chosen]
 
 
-def _from_other_racks(groups: Sequence[Sequence[str]], sides: set[tuple[str, ...]], everyone: Layout) -> Iterator[str]:
+def _from_other_racks(
+    groups: Sequence[Sequence[str]], sides: set[tuple[str, ...]], everyone: ClusterLayout
+) -> Iterator[str]:
     size = everyone.shape.size
     enough = max(_RACKS_THAT_TELL_UPLINKS_APART, len(sides) + 2 * (len(sides) > 1))
     for group in groups:

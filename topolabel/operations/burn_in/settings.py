@@ -23,6 +23,7 @@ class BurnInSettings(Settings):
     timeout: Duration = 600
     queue_timeout: Duration = 1800
     older_than: Delay | None = None
+    retry_after: Delay = 0
     parallel: int = Field(default=512, ge=1)
     whole_partitions: bool = False
     slurm: SlurmLaunchSettings = Field(default_factory=SlurmLaunchSettings)
