@@ -7,8 +7,8 @@ from topolabel.model.burn_in import Plane, Subject, Trial
 from topolabel.model.nodes import Node
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest, Phase
-from topolabel.operations.burn_in.launchers.slurm import SlurmLauncher
-from topolabel.operations.burn_in.launchers.slurm_settings import SlurmLaunchSettings
+from topolabel.operations.burn_in.launchers.slurm.launcher import SlurmLauncher
+from topolabel.operations.burn_in.launchers.slurm.settings import SlurmLaunchSettings
 from topolabel.operations.burn_in.workload import BurnInWorkload
 
 RUN_ID = "0badcafe"

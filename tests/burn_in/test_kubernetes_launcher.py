@@ -26,11 +26,10 @@ from topolabel.model import label_keys as keys
 from topolabel.model.burn_in import Plane, Subject, Trial
 from topolabel.model.nodes import Gpu, Node
 from topolabel.model.snapshot import Snapshot
-from topolabel.operations.burn_in.launchers import kubernetes_manifests as manifests
-from topolabel.operations.burn_in.launchers import kubernetes_survey
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest, Phase, Remains
-from topolabel.operations.burn_in.launchers.kubernetes import KubernetesLauncher
-from topolabel.operations.burn_in.launchers.kubernetes_settings import KubernetesLaunchSettings
+from topolabel.operations.burn_in.launchers.kubernetes import manifests
+from topolabel.operations.burn_in.launchers.kubernetes.launcher import KubernetesLauncher
+from topolabel.operations.burn_in.launchers.kubernetes.settings import KubernetesLaunchSettings
 from topolabel.operations.burn_in.workload import BurnInWorkload
 
 RUN = "0badcafe"
@@ -195,7 +194,7 @@ def test_the_survey_says_why_a_node_cannot_be_tested(kube, bench, monkeypatch):
         "elsewhere": "outside the tests' nodeSelector",
         "absent": "not in the Kubernetes cluster",
     }
-    monkeypatch.setattr(kubernetes_survey, "_OVERDUE", -3600)
+    monkeypatch.setattr(survey, "_OVERDUE", -3600)
     unavailable = bench.launcher({"gpusPerNode": 3}).survey(snapshot).unavailable
     assert "lost-gpu" not in unavailable
     assert unavailable["leaving"] == "held by the pod of an earlier test that does not end (default/leaving)"
@@ -331,7 +330,7 @@ def lose_each_first_answer(monkeypatch):
         return answer
 
     monkeypatch.setattr(Kubernetes, "_send", send_and_lose)
-    monkeypatch.setattr("topolabel.operations.burn_in.launchers.kubernetes._PAUSE_IN_AN_OUTAGE", 0)
+    monkeypatch.setattr("topolabel.operations.burn_in.launchers.kubernetes.launcher._PAUSE_IN_AN_OUTAGE", 0)
 
 
 def test_what_happens_around_a_test_blames_no_node(kube, bench, monkeypatch):

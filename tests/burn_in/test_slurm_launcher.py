@@ -17,8 +17,8 @@ from tests.support import ROOT, run, save
 from topolabel.base import hostlist
 from topolabel.model.burn_in import Subject
 from topolabel.operations.burn_in.launchers.contract import Phase
-from topolabel.operations.burn_in.launchers.slurm_commands import SrunCommands
-from topolabel.operations.burn_in.launchers.slurm_site import SlurmSite
+from topolabel.operations.burn_in.launchers.slurm.commands import SrunCommands
+from topolabel.operations.burn_in.launchers.slurm.site import SlurmSite
 
 NODES = dict.fromkeys(hostlist.expand("n[1-8]"), "") | {
     "n1": "NodeHostName=tray-1",

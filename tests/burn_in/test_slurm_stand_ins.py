@@ -6,8 +6,8 @@ from tests.rigs import eventually
 from tests.slurm_launches import finish, launcher_of, start, surveyed, until_running
 from tests.support import script
 from topolabel.base.errors import InputError, WriteError
-from topolabel.operations.burn_in.launchers import slurm_endings
 from topolabel.operations.burn_in.launchers.contract import Phase, Remains
+from topolabel.operations.burn_in.launchers.slurm import endings
 
 NODES = """\
 NodeName=a1 CPUTot=144 CPUEfctv=140 Gres=gpu:gb200:4(S:0-1) State=IDLE
@@ -116,7 +116,7 @@ TORN_DOWN = "0: slurmstepd: error: *** STEP 5.0 ON a1 CANCELLED AT 2026-01-05T10
     ],
 )
 def test_whose_doing_an_end_was(output, status, whose):
-    remains = slurm_endings.of_a_job(output, status)
+    remains = endings.of_a_job(output, status)
     told = {"set-up": remains.set_up_error, "nobody's": remains.not_run, "a hang": remains.status is None}
     assert ([name for name, is_so in told.items() if is_so] or ["the nodes'"]) == [whose]
 
@@ -126,5 +126,5 @@ def test_whose_doing_an_end_was(output, status, whose):
     ["0: a1: Test CUDA failure 'no CUDA-capable device is detected'", "srun: unrecognized option '--no-allocate'"],
 )
 def test_a_drained_node_is_not_failed_because_a_test_needs_a_job(output):
-    remains = slurm_endings.of_a_step_without_a_job(slurm_endings.of_a_job(output, 2))
+    remains = endings.of_a_step_without_a_job(endings.of_a_job(output, 2))
     assert ("lendHeldNodes" in remains.not_run, remains.set_up_error) == (True, None)

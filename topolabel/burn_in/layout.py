@@ -10,7 +10,7 @@ from topolabel.model.burn_in import Plane, Subject
 # From the widest switch group down to the rack. On the NVLink plane it is only the partition.
 Home = tuple[str, ...]
 
-_USUAL_ROUNDS = 5
+USUAL_ROUNDS = 5
 _ROUNDS_WHERE_PARTNERS_ARE_FEW = 8
 _FEW_NODES = 12
 
@@ -52,7 +52,7 @@ class ClusterLayout:
     @property
     def most_rounds(self) -> int:
         is_usual = self.shape == Shape() and len(self.subjects) >= _FEW_NODES
-        return _USUAL_ROUNDS if is_usual else _ROUNDS_WHERE_PARTNERS_ARE_FEW
+        return USUAL_ROUNDS if is_usual else _ROUNDS_WHERE_PARTNERS_ARE_FEW
 
     def side(self, name: str) -> Home:
         """What it shares uplinks with: its leaf group, or its rack where no leaves tell racks apart."""

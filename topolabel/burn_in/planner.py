@@ -8,7 +8,7 @@ from topolabel.base.grouping import grouped
 from topolabel.burn_in import screening
 from topolabel.burn_in.grading import Grade, Graded
 from topolabel.burn_in.knowledge import FAILURES_THAT_PROVE, Knowledge
-from topolabel.burn_in.layout import ClusterLayout, Home
+from topolabel.burn_in.layout import USUAL_ROUNDS, ClusterLayout, Home
 from topolabel.model.burn_in import Plane, Purpose, Trial
 
 _Place = tuple[int, Home]  # a home, within one circle
@@ -182,7 +182,7 @@ class _PlanePlanner:
     def make_sure(self) -> None:
         """Two failures can be two chances, so a node gets a third test if a round is left for it."""
         twice = (name for name in self.isolated if len(self.known.against(name)) == FAILURES_THAT_PROVE)
-        for place, names in grouped(twice, self._place).items():
+        for place, names in grouped(twice if self.draft.number <= USUAL_ROUNDS else (), self._place).items():
             pool = self.draft.pool(self.good.get(place, ()))
             for name in names:
                 self._add_with_new_partners(name, pool, Purpose.PARTNER)

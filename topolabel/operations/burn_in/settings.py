@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from topolabel.base import settings_file
 from topolabel.base.settings import Delay, Duration, Pairs, Settings
-from topolabel.operations.burn_in.launchers.kubernetes_settings import KubernetesLaunchSettings
-from topolabel.operations.burn_in.launchers.slurm_settings import SlurmLaunchSettings
+from topolabel.operations.burn_in.launchers.kubernetes.settings import KubernetesLaunchSettings
+from topolabel.operations.burn_in.launchers.slurm.settings import SlurmLaunchSettings
 from topolabel.operations.burn_in.workload import BurnInWorkload
 
 

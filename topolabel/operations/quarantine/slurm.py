@@ -1,6 +1,7 @@
 """In Slurm a hold is a drain whose reason starts `topolabel:`. Running jobs finish."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from topolabel.base.document import Document
 from topolabel.base.errors import InputError, SourceError
@@ -18,17 +19,11 @@ _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
 
 class SlurmScheduler:
     def state(self) -> SchedulerState:
-        records = _records(scontrol.show_all_nodes())
-        uses = Counter(record.host_name for record in records)
-        return SchedulerState(
-            standings={record.name: standing_of(record) for record in records},
-            names={each.host_name: each.name for each in records if each.host_name and uses[each.host_name] == 1},
-            comments={record.name: record.comment or "" for record in records},
-        )
+        return state_of(records_in(scontrol.show_all_nodes()))
 
     def carry_out(self, step: Step) -> bool:
         """Slurm has no conditional update, so the node is read again just before."""
-        record = _records(scontrol.show_node(step.node))[0]
+        record = records_in(scontrol.show_node(step.node))[0]
         if not still_fits(step, standing_of(record)):
             return False
         settings = {"take": ["State=DRAIN", f"Reason={REASON_PREFIX} {step.reason}"], "release": ["State=RESUME"]}
@@ -37,7 +32,16 @@ class SlurmScheduler:
         return True
 
 
-def _records(text: str) -> list[NodeRecord]:
+def state_of(records: Collection[NodeRecord]) -> SchedulerState:
+    uses = Counter(record.host_name for record in records)
+    return SchedulerState(
+        standings={record.name: standing_of(record) for record in records},
+        names={each.host_name: each.name for each in records if each.host_name and uses[each.host_name] == 1},
+        comments={record.name: record.comment or "" for record in records},
+    )
+
+
+def records_in(text: str) -> list[NodeRecord]:
     try:
         records = shown.read(Document(name="scontrol show nodes", text=text))
     except InputError as error:

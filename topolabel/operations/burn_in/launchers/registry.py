@@ -11,9 +11,9 @@ def launcher(settings: BurnInSettings, command: Sequence[str], request: LaunchRe
     if command or not settings.launcher:
         return CommandLauncher(command, request)
     if settings.launcher == "slurm":
-        from topolabel.operations.burn_in.launchers.slurm import SlurmLauncher
+        from topolabel.operations.burn_in.launchers.slurm.launcher import SlurmLauncher
 
         return SlurmLauncher(settings.slurm, request)
-    from topolabel.operations.burn_in.launchers.kubernetes import KubernetesLauncher  # slow to import
+    from topolabel.operations.burn_in.launchers.kubernetes.launcher import KubernetesLauncher  # slow to import
 
     return KubernetesLauncher(settings.kubernetes, request)

@@ -11,13 +11,13 @@ from topolabel.base.errors import InputError, SourceError, TopolabelError, Write
 from topolabel.clients import process
 from topolabel.model.burn_in import Subject, Trial
 from topolabel.model.snapshot import Snapshot
-from topolabel.operations.burn_in.launchers import slurm_endings, slurm_loans, slurm_survey
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest, Phase, Remains, Survey
-from topolabel.operations.burn_in.launchers.slurm_commands import SrunCommands
-from topolabel.operations.burn_in.launchers.slurm_loans import Loan
-from topolabel.operations.burn_in.launchers.slurm_settings import SlurmLaunchSettings
-from topolabel.operations.burn_in.launchers.slurm_site import SlurmSite, listed_nodes, read_again
-from topolabel.operations.burn_in.launchers.slurm_sruns import JobQueue, Sruns
+from topolabel.operations.burn_in.launchers.slurm import endings, loans, survey
+from topolabel.operations.burn_in.launchers.slurm.commands import SrunCommands
+from topolabel.operations.burn_in.launchers.slurm.loans import Loan
+from topolabel.operations.burn_in.launchers.slurm.settings import SlurmLaunchSettings
+from topolabel.operations.burn_in.launchers.slurm.site import SlurmSite, listed_nodes, read_again
+from topolabel.operations.burn_in.launchers.slurm.sruns import JobQueue, Sruns
 from topolabel.providers.schedulers.slurm.records import NodeRecord
 
 _NAME_PREFIX = "topolabel-burn-in-"
@@ -39,7 +39,7 @@ class SlurmLauncher:
         # The jobs come first, so that one which ends between the two questions leaves no node looking busy.
         ours = {node for job in self._queue.ask() for node in listed_nodes(job.nodes)}
         self._site = SlurmSite()
-        return slurm_survey.survey(snapshot, self._site, self.settings, self.request.workload, ours)
+        return survey.survey(snapshot, self._site, self.settings, self.request.workload, ours)
 
     def start(self, trial: Trial, subjects: Sequence[Subject]) -> None:
         if not process.find("srun"):
@@ -77,7 +77,7 @@ class SlurmLauncher:
     def collect(self, trial: Trial) -> Remains:
         remains = self._tests.collect(trial) if trial in self._tests else None
         if self._without_a_job.pop(trial, None):
-            remains = remains and slurm_endings.of_a_step_without_a_job(remains)
+            remains = remains and endings.of_a_step_without_a_job(remains)
         if trial in self._placeholders:
             has_lost_them = self._placeholders.phases()[trial] is Phase.ENDED
             theirs = self._placeholders.collect(trial)
@@ -97,7 +97,7 @@ class SlurmLauncher:
         self._queue.cancel()
         self._without_a_job.clear()
         self._given_up.clear()
-        slurm_loans.end_all(self._queue.name_prefix, _NAME_PREFIX, self._loans.values())
+        loans.end_all(self._queue.name_prefix, _NAME_PREFIX, self._loans.values())
         self._loans.clear()
 
     def _start_a_job(self, trial: Trial, subjects: Sequence[Subject], reservation: str | None = None) -> None:
@@ -128,14 +128,14 @@ class SlurmLauncher:
         except SourceError as error:
             self._given_up[trial] = str(error)
             return []
-        if changed := [record.name for record in records if not slurm_survey.is_held_and_idle(record)]:
+        if changed := [record.name for record in records if not survey.is_held_and_idle(record)]:
             self._given_up[trial] = f"{', '.join(changed)} left the quarantine's hold meanwhile"
             return []
         return records
 
     def _held(self, trial: Trial) -> list[str]:
         records = self._site.nodes
-        return [name for name in trial.nodes if name in records and slurm_survey.is_held(records[name])]
+        return [name for name in trial.nodes if name in records and survey.is_held(records[name])]
 
     def _name(self, trial: Trial) -> str:
         return f"{self._queue.name_prefix}{trial.round}-{trial.number}"

@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 from topolabel.base import hostlist
 from topolabel.model.burn_in import Subject, Trial
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest
-from topolabel.operations.burn_in.launchers.slurm_endings import CALLED_OFF, OUT_OF_TIME
-from topolabel.operations.burn_in.launchers.slurm_settings import SlurmLaunchSettings
-from topolabel.operations.burn_in.launchers.slurm_site import SlurmSite
+from topolabel.operations.burn_in.launchers.slurm.endings import CALLED_OFF, OUT_OF_TIME
+from topolabel.operations.burn_in.launchers.slurm.settings import SlurmLaunchSettings
+from topolabel.operations.burn_in.launchers.slurm.site import SlurmSite
 from topolabel.providers.schedulers.slurm.records import NodeRecord, gpu_count
 
 _MASTER_PORT = "29500"  # torchrun's own

@@ -17,13 +17,11 @@ from topolabel.model import label_keys as keys
 from topolabel.model.burn_in import Plane, Subject, Trial
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.snapshot import Snapshot
-from topolabel.operations.burn_in.launchers import kubernetes_manifests as manifests
-from topolabel.operations.burn_in.launchers import kubernetes_status as status
-from topolabel.operations.burn_in.launchers import kubernetes_survey
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest, Phase, Remains, Survey
-from topolabel.operations.burn_in.launchers.kubernetes_manifests import SshKeys, TrialJob
-from topolabel.operations.burn_in.launchers.kubernetes_settings import KubernetesLaunchSettings
-from topolabel.operations.burn_in.launchers.kubernetes_status import TrialPod, TrialState
+from topolabel.operations.burn_in.launchers.kubernetes import manifests, status, survey
+from topolabel.operations.burn_in.launchers.kubernetes.manifests import SshKeys, TrialJob
+from topolabel.operations.burn_in.launchers.kubernetes.settings import KubernetesLaunchSettings
+from topolabel.operations.burn_in.launchers.kubernetes.status import TrialPod, TrialState
 
 Answer = TypeVar("Answer")
 
@@ -51,9 +49,9 @@ class KubernetesLauncher:
         self._next_look = 0.0
 
     def survey(self, snapshot: Snapshot) -> Survey:
-        cluster = _patiently(lambda: kubernetes_survey.cluster_nodes(self.client, self.settings, self.request.run_id))
+        cluster = _patiently(lambda: survey.cluster_nodes(self.client, self.settings, self.request.run_id))
         self._allocatable = {name: node.allocatable for name, node in cluster.items()}
-        return kubernetes_survey.survey(snapshot, cluster, self.request)
+        return survey.survey(snapshot, cluster, self.request)
 
     def start(self, trial: Trial, subjects: Sequence[Subject]) -> None:
         if not self.request.workload.image:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.kube_pod import COMPLETION_INDEX
 from topolabel.operations.burn_in.launchers.contract import LONGEST_OUTPUT, Phase, Remains
-from topolabel.operations.burn_in.launchers.kubernetes_manifests import CONTAINER
+from topolabel.operations.burn_in.launchers.kubernetes.manifests import CONTAINER
 
 _STUCK = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
 # A container also fails to start where a GPU is broken, and that is no fault of the set-up.
@@ -15,7 +15,7 @@ _NO_PROGRAM = re.compile(r"executable file .*not found|exec: .*(no such file or 
 _RUNTIME_ERRORS = ("StartError", "ContainerCannotRun", "CreateContainerError", "RunContainerError")
 # The Job controller also fails to create pods for reasons that pass, such as a webhook that is slow.
 _REFUSED = re.compile(r"is forbidden|is invalid|denied the request")
-# These three are the words of kubernetes_start.sh.
+# These three are the words of start.sh.
 _SAID = re.compile(r"^topolabel: (.*)\n?", re.MULTILINE)
 _CANNOT_START = "cannot start: "
 _WAITING = "waiting for "

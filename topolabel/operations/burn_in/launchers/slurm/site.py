@@ -7,23 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from topolabel.base import hostlist
-from topolabel.base.document import Document
 from topolabel.base.errors import InputError, SourceError
 from topolabel.clients import slurm
-from topolabel.providers.schedulers.slurm import shown
+from topolabel.operations.quarantine.slurm import records_in
 from topolabel.providers.schedulers.slurm.records import NodeRecord
 
 _CONSTRAINS_DEVICES = re.compile(r"^\s*ConstrainDevices\s*=\s*(\w+)", re.MULTILINE | re.IGNORECASE)
 
 
 def read_nodes(text: str) -> dict[str, NodeRecord]:
-    try:
-        records = shown.read(Document(name="scontrol show nodes", text=text))
-    except InputError as error:
-        raise SourceError(str(error)) from None
-    if not records:
-        raise SourceError(f"Slurm lists no nodes: scontrol printed {text.strip()[:100]!r}")
-    return {record.name: record for record in records}
+    return {record.name: record for record in records_in(text)}
 
 
 def read_again(names: Collection[str]) -> dict[str, NodeRecord]:

@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 
 from topolabel.base.errors import TopolabelError, WriteError
 from topolabel.clients import slurm
-from topolabel.operations.burn_in.launchers.slurm_site import read_again
+from topolabel.operations.burn_in.launchers.slurm.site import read_again
 from topolabel.operations.quarantine.slurm import REASON_PREFIX, standing_of
 from topolabel.providers.schedulers.slurm.records import NodeRecord
 from topolabel.store import marks

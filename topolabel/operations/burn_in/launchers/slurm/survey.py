@@ -1,17 +1,15 @@
 """Which nodes Slurm lets a burn-in test."""
 
-from collections import Counter
 from collections.abc import Collection
 
 from topolabel.model.nodes import Availability
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.burn_in.launchers.contract import Survey
-from topolabel.operations.burn_in.launchers.slurm_settings import SlurmLaunchSettings
-from topolabel.operations.burn_in.launchers.slurm_site import SlurmSite
+from topolabel.operations.burn_in.launchers.slurm.settings import SlurmLaunchSettings
+from topolabel.operations.burn_in.launchers.slurm.site import SlurmSite
 from topolabel.operations.burn_in.workload import BurnInWorkload
-from topolabel.operations.quarantine.contract import SchedulerState
 from topolabel.operations.quarantine.names import with_scheduler_names
-from topolabel.operations.quarantine.slurm import standing_of
+from topolabel.operations.quarantine.slurm import standing_of, state_of
 from topolabel.providers.schedulers.slurm.records import NodeRecord, availability_of, gpu_count
 
 _DRAINED = {"DRAIN", "DRAINED"}
@@ -32,13 +30,7 @@ def survey(
     snapshot: Snapshot, site: SlurmSite, settings: SlurmLaunchSettings, workload: BurnInWorkload, ours: Collection[str]
 ) -> Survey:
     """`ours` are the nodes that this run's earlier jobs are still leaving."""
-    records = site.nodes.values()
-    uses = Counter(record.host_name for record in records)
-    state = SchedulerState(
-        standings={record.name: standing_of(record) for record in records},
-        names={each.host_name: each.name for each in records if each.host_name and uses[each.host_name] == 1},
-    )
-    nodes = with_scheduler_names(snapshot, state)
+    nodes = with_scheduler_names(snapshot, state_of(site.nodes.values()))
     obstacles = _Obstacles(site, settings, workload, ours)
     unavailable = {node.name: why for node in nodes if (why := obstacles.of(node.name))}
     held = (node.name for node in nodes if node.name not in unavailable and is_held(site.nodes[node.name]))

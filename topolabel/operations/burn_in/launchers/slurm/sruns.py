@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from topolabel.clients import slurm
 from topolabel.clients.slurm import QueuedJob
 from topolabel.model.burn_in import Trial
-from topolabel.operations.burn_in.launchers import slurm_endings as endings
 from topolabel.operations.burn_in.launchers.children import Children
 from topolabel.operations.burn_in.launchers.contract import Phase, Remains
+from topolabel.operations.burn_in.launchers.slurm import endings
 
 _SOONEST, _LATEST = 1, 5  # seconds between two squeues
 _TIME_TO_SUBMIT = 3  # after which an srun that neither squeue nor its output tells of is taken to run

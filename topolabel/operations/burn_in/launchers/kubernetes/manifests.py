@@ -12,7 +12,7 @@ from topolabel.model.burn_in import Trial
 from topolabel.model.kube_node import KubeObject
 from topolabel.model.kube_pod import COMPLETION_INDEX, GPU_RESOURCE
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest
-from topolabel.operations.burn_in.launchers.kubernetes_settings import KubernetesLaunchSettings
+from topolabel.operations.burn_in.launchers.kubernetes.settings import KubernetesLaunchSettings
 
 CONTAINER = "test"
 COMPUTE_DOMAIN_API = "resource.nvidia.com/v1beta1"
@@ -155,7 +155,7 @@ def _environment(test: TrialJob, request: LaunchRequest) -> list[KubeObject]:
 
 @cache
 def _start_script() -> str:
-    return (files(__package__) / "kubernetes_start.sh").read_text()
+    return (files(__package__) / "start.sh").read_text()
 
 
 def _literal(text: str) -> str:

@@ -10,9 +10,9 @@ from topolabel.model import label_keys as keys
 from topolabel.model.kube_node import KubeNode, KubeObject
 from topolabel.model.kube_pod import GPU_RESOURCE, gpus_in
 from topolabel.model.snapshot import Snapshot
-from topolabel.operations.burn_in.launchers import kubernetes_manifests as manifests
 from topolabel.operations.burn_in.launchers.contract import LaunchRequest, Survey
-from topolabel.operations.burn_in.launchers.kubernetes_settings import KubernetesLaunchSettings
+from topolabel.operations.burn_in.launchers.kubernetes import manifests
+from topolabel.operations.burn_in.launchers.kubernetes.settings import KubernetesLaunchSettings
 
 _GPU_DRIVER = "gpu.nvidia.com"
 _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
