@@ -194,7 +194,7 @@ def test_the_survey_says_why_a_node_cannot_be_tested(kube, bench, monkeypatch):
         "elsewhere": "outside the tests' nodeSelector",
         "absent": "not in the Kubernetes cluster",
     }
-    monkeypatch.setattr(survey, "_OVERDUE", -3600)
+    monkeypatch.setattr("topolabel.operations.burn_in.launchers.kubernetes.survey._OVERDUE", -3600)
     unavailable = bench.launcher({"gpusPerNode": 3}).survey(snapshot).unavailable
     assert "lost-gpu" not in unavailable
     assert unavailable["leaving"] == "held by the pod of an earlier test that does not end (default/leaving)"
