@@ -46,4 +46,7 @@ class BurnIns:
         self.store.add([NodeResult(node=node, result=Result.PASS, planes=planes, time=time) for node in nodes], [])
 
     def inconclusive(self, nodes, time, faults=()):
-        self.store.add([NodeResult(node=node, result=Result.INCONCLUSIVE, time=time) for node in nodes], faults)
+        self.store.add(
+            [NodeResult(node=node, result=Result.INCONCLUSIVE, reason="SharedFault", time=time) for node in nodes],
+            faults,
+        )

@@ -270,3 +270,23 @@ def test_a_fault_reaches_the_metrics_and_the_report(bench):
     report = run("report", *sources(bench.folder, bench.cluster), "--db", bench.db, exit=None).stdout
     assert "Take r001-c03 out of service" in report
     assert "switch trays of rack r002" in report
+
+
+def test_bad_uplinks_stay_open_through_a_retest_of_the_rack_alone_until_they_are_dismissed(bench):
+    def to_do():
+        return run("report", *sources(bench.folder, bench.cluster), "--db", bench.db, exit=None).stdout
+
+    bench.spoil("r002 network [[ $TOPOLABEL_NODES =~ ^(r002-c..,?)+$ ]] || bandwidth=90")
+    assert bench.run("--db", bench.db, exit=1)["faults"][0]["kind"] == "ib-switch"
+    assert set(not_passed(bench.run("--db", bench.db, "--nodes=r002-c[01-06]")).values()) == {
+        ("inconclusive", "NotRetested")
+    }
+    assert ("a fault of the uplinks" in to_do(), "inconclusive for r002-c[01-06]" in to_do()) == (True, True)
+    assert "the uplinks of rack r002" in run("burn-in", "--db", bench.db, "--dismiss=r002-c[01-06]").stderr
+    assert "uplinks" not in to_do()
+
+
+def test_two_racks_are_told_that_their_uplinks_have_no_yardstick(bench):
+    for is_told in (True, False):
+        bench.run("--db", bench.db, "--nodes=r00[1-2]-c[01-06]")
+        assert ("burn-in-uplinks-unjudged" in causes(bench.result)) is is_told

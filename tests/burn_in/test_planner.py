@@ -9,7 +9,7 @@ from topolabel.burn_in.grading import Standards, healthy_speeds
 from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.planner import next_round
 from topolabel.burn_in.thresholds import parse
-from topolabel.model.burn_in import Purpose
+from topolabel.model.burn_in import Doubt, Ending, Purpose, TrialOutcome
 
 FOUR = racks(18, 18, 18, 18)
 UNEVEN = racks(18, 17, (9, 9), (15, 3), 18, (17, 1), (16, 2), 18, 18, 18, 18, 18, 18, pod_size=5)
@@ -306,3 +306,86 @@ def test_a_plan_can_be_made_again():
     third = next_round(layout, [test for test in graded if test.round < 3])
     assert third == next_round(layout, [test for test in graded if test.round < 3])
     assert Purpose.CONTROL in {trial.purpose for trial in third}
+
+
+@pytest.mark.parametrize("share", [0.88, 0.89, 0.9, 0.91, 0.92])
+def test_a_cluster_that_slows_by_about_the_tolerance_fails_no_node(share):
+    for seed in range(5):
+        world = World(FOUR, seed=seed)
+        world.other = lambda trial: share
+        run = Run(world, standards=earlier(FOUR))
+        assert (run.faults, reasons(run) <= {"MostNodesFailed", "Borderline"}) == (set(), True)
+
+
+def test_a_threshold_at_the_usual_speed_fails_only_what_is_slower_than_the_rest():
+    for seed in range(10):
+        world = World(FOUR, trays={("r01-c01", NVLINK): 0.7}, seed=seed)
+        assert Run(world, standards=typed(nvlink_busBandwidthGBps=650)).faults <= expected_faults(world)
+
+
+def test_a_threshold_that_only_other_hardware_reaches_blames_no_switch():
+    world = World([*FOUR, *hosts(8)])
+    world.other = lambda trial: 2 if trial.nodes[0].startswith("h") else 1
+    assert reasons(Run(world, standards=typed(network_busBandwidthGBps=400))) == set()
+
+
+def test_a_threshold_that_only_the_tests_of_three_reach_is_not_dropped():
+    run = Run(World(racks(17, 18), noise=0), standards=typed(nvlink_busBandwidthGBps=700))
+    assert (run.faults, reasons(run)) == (set(), {"MostNodesFailed"})
+
+
+def test_crashes_all_over_the_cluster_seldom_blame_anything():
+    def blames(seed):
+        world, chance = World(FOUR, seed=seed), Random(seed)
+        world.other = lambda trial: int(chance.random() > 0.25)
+        return bool(Run(world).faults)
+
+    assert sum(map(blames, range(30))) <= 3
+
+
+def test_failing_once_on_each_plane_is_intermittent():
+    run = Run(World(FOUR, flakes={("r02-c07", plane, 1): 0 for plane in (NVLINK, NETWORK)}))
+    assert (run.nodes("inconclusive"), reasons(run)) == ({"r02-c07"}, {"Intermittent"})
+
+
+def doubted(subjects, start, plane, is_its_own=False, shown_by=None):
+    doubt = Doubt(plane=plane, was_slow=True, is_its_own=is_its_own, shown_by=shown_by)
+    return [each._replace(doubts=(doubt,)) if each.name.startswith(start) else each for each in subjects]
+
+
+def test_a_node_that_failed_before_must_pass_cleanly():
+    subjects, key = doubted(FOUR, "r02-c07", NVLINK, is_its_own=True), ("r02-c07", NVLINK)
+    assert reasons(Run(World(subjects))) == set()
+    assert Run(World(subjects, flakes={(*key, 1): 0})).nodes("inconclusive") == {"r02-c07"}
+    assert Run(World(subjects, trays={key: 0.4}), standards=typed(busBandwidthGBps=100)).nodes("fail") == {"r02-c07"}
+    assert Run(World(doubted(racks(18, 18, (17, 1)), "r03-c18", NVLINK))).results["r03-c18"].reason == "NotRetested"
+
+
+def test_nodes_that_were_slow_are_not_their_own_yardstick():
+    assert reasons(Run(World(doubted(racks(18), "r01", NVLINK), switch_trays={"r01": 0.4}))) == {"NoYardstick"}
+
+
+def test_a_fault_is_cleared_only_by_the_sort_of_test_that_showed_it():
+    assert reasons(Run(World(doubted(racks(18), "r01", NETWORK, shown_by="uplinks")), standards=earlier(FOUR))) == {
+        "NotRetested"
+    }
+    assert reasons(Run(World(doubted(FOUR, "r01", NETWORK, shown_by="uplinks")))) == set()
+    whole = healthy_speeds(Run(World(FOUR, noise=0), Shape(whole_partitions=True)).graded)
+    world, standards = (
+        World(doubted(FOUR, "r01", NVLINK, shown_by="whole")),
+        Standards(earlier={k: v[0] for k, v in whole.items()}),
+    )
+    assert reasons(Run(world, standards=standards)) == set()
+    world.other = lambda trial: 0.6 if len(trial.nodes) > 3 else 1
+    assert Run(world, standards=standards).faults == {("switch-tray", "r01", NVLINK)}
+
+
+def test_a_node_that_the_scheduler_refuses_keeps_no_other_untested():
+    class Refusing(World):
+        def outcome(self, trial):
+            return (
+                TrialOutcome(trial=trial, ending=Ending.NOT_RUN) if "r02-c07" in trial.nodes else super().outcome(trial)
+            )
+
+    run = Run(Refusing(FOUR))
+    assert (run.nodes("inconclusive"), run.rounds) == ({"r02-c07"}, 3)

@@ -60,12 +60,20 @@ class Graded(NamedTuple):
 
 def grade(layout: ClusterLayout, outcomes: Sequence[TrialOutcome], standards: Standards) -> list[Graded]:
     likes = [likeness(layout, outcome) for outcome in outcomes]
-    finished: dict[Likeness, list[TrialOutcome]] = {}
-    for like, outcome in zip(likes, outcomes, strict=True):
-        if outcome.ending is Ending.FINISHED:
-            finished.setdefault(like, []).append(outcome)
-    yardstick = cache(Yardsticks(finished, standards.earlier, standards.tolerance).for_round)
-    unmeant = set(_unmeant(list(standards.thresholds), finished))
+    finished = [(like, each) for like, each in zip(likes, outcomes, strict=True) if each.ending is Ending.FINISHED]
+    # These set no standard, and must be as fast as their like, whatever a threshold allows.
+    slow_before = {
+        (name, doubt.plane) for name, subject in layout.subjects.items() for doubt in subject.doubts if doubt.was_slow
+    }
+
+    def was_slow(outcome: TrialOutcome) -> bool:
+        return bool(slow_before) and any((name, outcome.trial.plane) in slow_before for name in outcome.trial.nodes)
+
+    standard: dict[Likeness, list[TrialOutcome]] = {}
+    for like, outcome in finished:
+        standard.setdefault(like, []).extend([] if was_slow(outcome) else [outcome])
+    yardstick = cache(Yardsticks(standard, standards.earlier, standards.tolerance).for_round)
+    unmeant = set(_unmeant(list(standards.thresholds), finished, layout.shape.size))
     typed = {plane: thresholds.for_plane(list(standards.thresholds), plane) for plane in Plane}
 
     def graded(outcome: TrialOutcome, like: Likeness) -> Graded:
@@ -73,7 +81,7 @@ def grade(layout: ClusterLayout, outcomes: Sequence[TrialOutcome], standards: St
             return Graded(
                 outcome=outcome, grade=Grade.NOT_RUN if outcome.ending is Ending.NOT_RUN else Grade.BROKEN, like=like
             )
-        set_aside = [each for each in typed[like.plane] if (each, like.plane, like.size) in unmeant]
+        set_aside = [each for each in typed[like.plane] if (each, _sort_of(like)) in unmeant]
         own = [each for each in typed[like.plane] if each not in set_aside]
         found = Graded(
             outcome=outcome,
@@ -84,34 +92,36 @@ def grade(layout: ClusterLayout, outcomes: Sequence[TrialOutcome], standards: St
             set_aside=set_aside,
         )
         has_a_speed_limit = any(each.key != thresholds.GOODPUT for each in own)
-        if found.missed or (found.lags_its_like and not has_a_speed_limit):
+        if found.missed or (found.lags_its_like and (was_slow(outcome) or not has_a_speed_limit)):
             return found._replace(grade=Grade.SLOW)
         return found if own or found.yardstick else found._replace(grade=Grade.UNJUDGED)
 
     return list(map(graded, outcomes, likes))
 
 
+def _sort_of(like: Likeness) -> Likeness:
+    return Likeness(plane=like.plane, size=like.size, distance=0, kind=like.kind, profile="")
+
+
 def _unmeant(
-    typed: list[Threshold], finished: Mapping[Likeness, Sequence[TrialOutcome]]
-) -> Iterator[tuple[Threshold, Plane, int]]:
-    """One number seldom fits every plane and size. It is for those where some test reaches it."""
-    sorts = grouped(
-        (each for own in finished.values() for each in own), lambda it: (it.trial.plane, len(it.trial.nodes))
-    )
+    typed: list[Threshold], finished: Sequence[tuple[Likeness, TrialOutcome]], usual_size: int
+) -> Iterator[tuple[Threshold, Likeness]]:
+    """One number seldom fits every plane, size and product. It is for those where some test reaches it."""
+    sorts = grouped(finished if typed else (), lambda pair: _sort_of(pair[0]))
     for threshold in (each for each in typed if each.key != thresholds.GOODPUT):
-        own = {sort: tests for sort, tests in sorts.items() if threshold in thresholds.for_plane(typed, sort[0])}
+        own = [sort for sort in sorts if threshold in thresholds.for_plane(typed, sort.plane)]
         reached = {
-            sort: figures
-            for sort, tests in own.items()
-            if (figures := [each.figures[threshold.key] for each in tests if threshold.is_met(each.figures)])
+            sort: [each.figures[threshold.key] for _, each in sorts[sort] if threshold.is_met(each.figures)]
+            for sort in own
         }
+        # That a few tests of three reach it does not excuse all the pairs.
+        telling = [sort for sort in own if reached[sort] and not usual_size < sort.size < 2 * usual_size]
         is_for_nvlink = any(
-            plane is Plane.NVLINK and threshold.limit > _NETWORKS_SHARE * median(figures)
-            for (plane, _), figures in reached.items()
+            sort.plane is Plane.NVLINK and threshold.limit > _NETWORKS_SHARE * median(reached[sort]) for sort in telling
         )
-        for plane, size in own.keys() - reached.keys():
-            if any(plane is other for other, _ in reached) or (plane is Plane.NETWORK and is_for_nvlink):
-                yield threshold, plane, size
+        for sort in (each for each in own if not reached[each]):
+            if any(sort.plane is other.plane for other in telling) or (sort.plane is Plane.NETWORK and is_for_nvlink):
+                yield threshold, sort
 
 
 def healthy_speeds(graded: Sequence[Graded]) -> dict[Likeness, list[float]]:

@@ -1,5 +1,6 @@
 """The next round. Each step below takes the free nodes that it needs, and the most needed steps come first."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from random import Random
@@ -15,6 +16,7 @@ _Place = tuple[int, Home]  # a home, within one circle
 
 _CONTROLS = 2
 _PROBES = 2
+_MOST_REFUSALS = 3  # tests of one node that the scheduler did not run
 # In a rack of this many, two pairings nearly always find two good nodes if half are good.
 _LARGE_HOME = 8
 _LOOK_AHEAD = 64  # candidates
@@ -25,7 +27,9 @@ def next_round(layout: ClusterLayout, graded: Sequence[Graded], unavailable: Col
     number = 1 + max((each.round for each in graded), default=0)
     if number > layout.most_rounds:
         return []
-    draft = _Round(number, layout, layout.subjects.keys() - unavailable)
+    refusals = Counter(name for each in graded if each.grade is Grade.NOT_RUN for name in each.nodes)
+    given_up = {name for name, count in refusals.items() if count >= _MOST_REFUSALS}
+    draft = _Round(number, layout, layout.subjects.keys() - unavailable - given_up)
     planes = [_PlanePlanner(draft, Knowledge(layout, plane, graded)) for plane in Plane]
     draft.wanted = {name for plane in planes for own in plane.suspects.values() for name in own}
     for step in _STEPS:
@@ -97,13 +101,17 @@ class _PlanePlanner:
         for_later = set() if draft.number > 1 else {name for trial in draft.trials for name in trial.nodes}
         # A circle takes the network all at once, after NVLink, so that its tests have the most like them.
         circles = filter(for_later.isdisjoint, self.circles)
-        untested = [[name for name in own if name in draft.free and not self.known.tests_of[name]] for own in circles]
+        untested = [[name for name in own if name in draft.free and self._awaits_screening(name)] for own in circles]
         if self.known.plane is Plane.NVLINK:
-            groups = list(screening.within_partitions(untested, self.layout.shape))
+            groups = list(screening.within_partitions(untested, self.layout))
         else:
             groups = [group for own in untested for group in screening.across_racks(own, self.layout, draft.chance)]
         for group in groups:
             self._add(group, Purpose.SCREEN)
+
+    def _awaits_screening(self, name: str) -> bool:
+        """If its test was not run, that may be its partner's doing, so it goes beside a good node where one is."""
+        return not self.known.tests_of[name] and not (self.known.not_run[name] and self._place(name) in self.good)
 
     def check_a_lone_pass(self) -> None:
         """One test that is faster than all the others is what makes them slow, so it must show that again."""

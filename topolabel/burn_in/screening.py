@@ -13,11 +13,16 @@ _LIKES_WANTED = 3
 _PAIRS_IN_TWO_TRIPLES = 3
 
 
-def within_partitions(partitions: Sequence[Sequence[str]], shape: Shape) -> Iterator[Sequence[str]]:
-    if shape.whole_partitions:
-        yield from (nodes for nodes in partitions if len(nodes) >= shape.size)
-        return
-    for nodes, sizes in zip(partitions, _sizes([len(nodes) for nodes in partitions], shape), strict=True):
+def within_partitions(partitions: Sequence[Sequence[str]], layout: ClusterLayout) -> Iterator[Sequence[str]]:
+    shape = layout.shape
+
+    def is_tested_whole(nodes: Sequence[str]) -> bool:
+        failed_so = any(doubt.shown_by == "whole" for name in nodes for doubt in layout.subjects[name].doubts)
+        return len(nodes) >= shape.size and (shape.whole_partitions or (failed_so and not shape.is_fixed))
+
+    yield from filter(is_tested_whole, partitions)
+    others = [nodes for nodes in partitions if not is_tested_whole(nodes)]
+    for nodes, sizes in zip(others, _sizes([len(nodes) for nodes in others], shape), strict=True):
         rest = iter(nodes)
         yield from (list(islice(rest, size)) for size in sizes)
 

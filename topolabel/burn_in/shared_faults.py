@@ -9,7 +9,7 @@ from topolabel.burn_in import words
 from topolabel.burn_in.grading import Grade, Graded
 from topolabel.burn_in.knowledge import FAILURES_THAT_PROVE, Knowledge
 from topolabel.burn_in.layout import Home, shared_start
-from topolabel.model.burn_in import BurnInFault, Plane
+from topolabel.model.burn_in import BurnInFault, Plane, ShownBy
 
 RackName = Callable[[str], str]
 
@@ -111,8 +111,12 @@ class _SharedFaults:
             nodes=nodes,
             domain=place[-1] or None,
             switch=place[-2] if len(place) > 1 else None,
+            shown_by=self._shown_by(tests),
             reason=words.reason_for(tests),
         )
+
+    def _shown_by(self, tests: Sequence[Graded]) -> ShownBy | None:
+        return "uplinks" if all(map(self.known.uses_uplinks, tests)) else None
 
     def _in_words(self, place: Home) -> str:
         *switches, domain = place
@@ -125,14 +129,16 @@ class _SharedFaults:
         lasting = [
             tests
             for tests in self.known.riddles
-            if len(tests) >= FAILURES_THAT_PROVE and all(test.failed for test in tests) and not is_the_softwares(tests)
+            if self.known.lasts(tests)
+            and not (is_the_softwares(tests) or self.known.could_be_chance(self.known.odds_of(tests)))
         ]
-        yield from self._on_uplinks([tests for tests in lasting if self.known.uses_uplinks(tests[0])])
+        if not self.known.no_rack_is_open:
+            yield from self._on_uplinks([tests for tests in lasting if self.known.uses_uplinks(tests[0])])
         for tests in (tests for tests in lasting if not self.known.uses_uplinks(tests[0])):
             nodes = tests[0].nodes
             domain = self.subjects[nodes[0]].domain
             if self.known.plane is Plane.NVLINK and domain and len(nodes) >= 2 * self.known.layout.shape.size:
-                yield self._switch_tray(domain, nodes, tests)
+                yield self._switch_tray(domain, nodes, tests)._replace(shown_by="whole")
             else:
                 yield self._between(hostlist.brief(nodes), tests)._replace(kind="link", domain=domain)
 
@@ -168,6 +174,7 @@ class _SharedFaults:
             action=f"Drain no tray: each passed with other partners. Check {part}. {_AGAIN}",
             evidence=words.failed_tests(tests),
             nodes=_nodes_of(tests),
+            shown_by=self._shown_by(tests),
             reason=words.reason_for(tests),
         )
 

@@ -16,6 +16,11 @@ _UNITS = {
 }
 
 
+def figure_of(test: Graded) -> str:
+    figures = test.outcome.figures
+    return next((f"{figures[key]:.4g} {unit}" for key, unit in _UNITS.items() if figures.get(key)), "no figure")
+
+
 def what_went_wrong(test: Graded) -> str:
     figures = test.outcome.figures
     if test.grade is Grade.BROKEN:
@@ -24,9 +29,16 @@ def what_went_wrong(test: Graded) -> str:
         key, limit, _ = test.missed
         return f"{figures[key]:.4g} {_UNITS[key]}, against a threshold of {limit:g}" if key in figures else f"no {key}"
     assert test.yardstick and test.outcome.speed is not None
-    figure = next((f"{figures[key]:.4g} {unit}, " for key, unit in _UNITS.items() if figures.get(key)), "")
     like = "earlier runs" if test.yardstick.is_from_earlier_runs else "its like"
-    return f"{figure}{1 - test.outcome.speed / test.yardstick.speed:.0%} slower than {like}"
+    return f"{figure_of(test)}, {1 - test.outcome.speed / test.yardstick.speed:.0%} slower than {like}"
+
+
+def about_the_standard(test: Graded) -> str:
+    """A further sentence, for where the fault may be the yardstick's."""
+    if test.missed:
+        return f" Check that the threshold is one for {len(test.nodes)} nodes, and not for a whole rack."
+    is_by_earlier_runs = test.grade is Grade.SLOW and test.yardstick and test.yardstick.is_from_earlier_runs
+    return " If the change was deliberate, run once with --new-baseline." if is_by_earlier_runs else ""
 
 
 def reason_for(tests: Sequence[Graded]) -> str:

@@ -26,12 +26,14 @@ class Likeness(NamedTuple):
 
 class Yardstick(NamedTuple):
     speed: float
-    tolerance: float  # as a share
+    floor: float  # a test below it is slow
     is_from_earlier_runs: bool = False
+    peers: "Yardstick | None" = None  # this run's own, where earlier runs' is higher
 
-    @property
-    def floor(self) -> float:
-        return self.speed * (1 - self.tolerance)
+    def is_usual_in_this_run(self, speed: float) -> bool:
+        """By a wide margin: it lies in the upper half of the tolerance."""
+        own = self.peers if self.is_from_earlier_runs else self
+        return own is not None and speed >= (own.speed + own.floor) / 2
 
 
 def likeness(layout: ClusterLayout, outcome: TrialOutcome) -> Likeness:
@@ -49,7 +51,7 @@ class Yardsticks:
     def __init__(
         self, likes: Mapping[Likeness, Sequence[TrialOutcome]], earlier: Mapping[Likeness, float], tolerance: float
     ) -> None:
-        """`likes` are this run's tests that gave a speed."""
+        """`likes` are this run's tests that gave a speed, and may set the standard."""
         self.likes = likes
         self.earlier = earlier
         self.tolerance = tolerance
@@ -61,14 +63,18 @@ class Yardsticks:
             for other in {*self.likes, *self.earlier}
             if other.distance >= like.distance and other._replace(distance=like.distance) == like
         ]
-        found = [own for other in applicable if (own := self._of_this_run(other, round))]
-        tolerance = max((each.tolerance for each in found), default=self.tolerance)
-        found += [
-            Yardstick(speed=self.earlier[other], tolerance=tolerance, is_from_earlier_runs=True)
-            for other in applicable
-            if other in self.earlier
-        ]
-        return max(found, key=lambda each: each.floor, default=None)
+        found = (own for other in applicable if (own := self._of_this_run(other, round)))
+        peers = max(found, key=lambda each: each.floor, default=None)
+        before = max((self.earlier[other] for other in applicable if other in self.earlier), default=0)
+        if not before or (peers and peers.speed >= before):
+            return peers
+        floor = before * (peers.floor / peers.speed if peers else 1 - self.tolerance)
+        if peers and len(self.likes.get(like, ())) >= _ENOUGH_LIKES:
+            # Tests that are alike stand or fall together. A line through their midst would pick some out by noise.
+            if peers.speed >= floor:
+                return peers
+            floor = max(floor, 2 * peers.speed - peers.floor)
+        return Yardstick(speed=before, floor=min(floor, before), is_from_earlier_runs=True, peers=peers)
 
     def _of_this_run(self, like: Likeness, round: int) -> Yardstick | None:
         """Later rounds have the fabric to themselves, so they count only if there is too little else."""
@@ -89,4 +95,4 @@ def _of_the_fastest(speeds: Sequence[float], tolerance: float) -> Yardstick:
     above = [each / middle - 1 for each in speeds if each > middle]  # faults only slow a test, so these are noise
     if 2 * len(above) >= _ENOUGH_TO_TELL_THE_NOISE:
         tolerance = max(tolerance, min(_WIDEST_TOLERANCE, _DEVIATIONS * median(above)))
-    return Yardstick(speed=middle, tolerance=tolerance)
+    return Yardstick(speed=middle, floor=middle * (1 - tolerance))

@@ -11,6 +11,19 @@ class Plane(StrEnum):
     NETWORK = "network"  # with NVLink between nodes turned off
 
 
+# The only sort of test that can show a fault, where not every sort does.
+ShownBy = Literal["uplinks", "whole"]
+
+
+class Doubt(NamedTuple):
+    """A fault of an earlier run that a node is part of, and that no pass has answered."""
+
+    plane: Plane
+    was_slow: bool
+    is_its_own: bool
+    shown_by: ShownBy | None = None
+
+
 class Subject(NamedTuple):
     """A node under test, by the scheduler's name."""
 
@@ -21,6 +34,10 @@ class Subject(NamedTuple):
     product: str | None = None
     gpus: int | None = None
     has_rack_mates: bool = True  # in the cluster, whether or not they are under test
+    doubts: tuple[Doubt, ...] = ()
+
+    def doubts_on(self, plane: Plane) -> list[Doubt]:
+        return [doubt for doubt in self.doubts if doubt.plane is plane]
 
 
 class Purpose(StrEnum):
@@ -70,6 +87,16 @@ class Result(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+# The reasons for `inconclusive` that come with no failed test.
+NOT_TESTED = "NotTested"
+NO_YARDSTICK = "NoYardstick"
+NOT_RETESTED = "NotRetested"
+WITHOUT_A_FAILURE = (NOT_TESTED, NO_YARDSTICK, NOT_RETESTED)
+# And two of those that do.
+SET_UP_FAILED = "SetUpFailed"
+SHARED_FAULT = "SharedFault"
+
+
 class NodeResult(NamedTuple):
     node: str
     result: Result
@@ -91,3 +118,4 @@ class BurnInFault(NamedTuple):
     switch: str | None = None  # a switch group
     reason: str = "ThresholdViolation"
     time: float = 0  # when the run ended
+    shown_by: ShownBy | None = None

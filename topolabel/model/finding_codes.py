@@ -500,6 +500,11 @@ BURN_IN_DID_NOT_REPEAT = _declare(
     meaning="A test failed once, and its nodes passed afterwards.",
     remedy="Nothing, unless the same nodes do so in other runs.",
 )
+BURN_IN_UPLINKS_UNJUDGED = _declare(
+    "burn-in-uplinks-unjudged",
+    meaning="With only two racks and no earlier run, slow uplinks would slow every test between them alike.",
+    remedy="Check the figure in the message, or give `--threshold network.busBandwidthGBps=…`.",
+)
 BURN_IN_THRESHOLD_UNFIT = _declare(
     "burn-in-threshold-unfit",
     meaning="A threshold is out of reach on one plane or at one size, or lets a slow test pass.",

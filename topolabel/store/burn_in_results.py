@@ -1,7 +1,8 @@
 """What burn-ins concluded: each node's results, and the faults that they named."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 from topolabel.base import hostnames
@@ -37,6 +38,16 @@ class BurnInResults:
             sql.execute("DELETE FROM burn_in_nodes WHERE time < ?", [oldest])
             sql.execute("DELETE FROM burn_in_faults WHERE answered < ?", [oldest])
 
+    def dismiss(self, names: Collection[str]) -> list[BurnInFault]:
+        """Forgets these nodes' results, and the open faults of which they are most of the nodes. Returns those."""
+        still_open = {row["rowid"]: _fault(row) for row in self.database.select(f"{_FAULTS} WHERE answered IS NULL")}
+        as_if_passed = [NodeResult(node=name, result=Result.PASS, planes=tuple(Plane), time=inf) for name in names]
+        rows = [row for _, row in _answers(still_open, as_if_passed)]
+        with self.database.transaction() as sql:
+            sql.executemany("DELETE FROM burn_in_faults WHERE rowid = ?", ([row] for row in rows))
+            sql.executemany("DELETE FROM burn_in_nodes WHERE node = ?", (storable([name]) for name in names))
+        return [still_open[row] for row in rows]
+
     def latest(self) -> dict[str, NodeResult]:
         """By node."""
         return self._latest("1")
@@ -65,8 +76,8 @@ class BurnInResults:
         return {node: BurnInRecord.of(failures.get(node, ()), passes.get(node, ())) for node in passes | failures}
 
     def revision(self) -> tuple[int | None, ...]:
-        """It changes with each run that is added."""
-        query = "SELECT (SELECT max(rowid) FROM burn_in_nodes), (SELECT max(rowid) FROM burn_in_faults)"
+        """It changes with each run that is added, and each fault that is dismissed."""
+        query = "SELECT (SELECT max(rowid) FROM burn_in_nodes), max(rowid), count(*) FROM burn_in_faults"
         return tuple(self.database.select(query)[0])
 
     def _latest(self, condition: str) -> dict[str, NodeResult]:

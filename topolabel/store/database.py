@@ -54,7 +54,7 @@ MIGRATIONS = [
         "CREATE INDEX burn_in_nodes_by_node ON burn_in_nodes (node, time)",
         "CREATE TABLE burn_in_faults (kind TEXT NOT NULL, plane TEXT NOT NULL, part TEXT NOT NULL, "
         "action TEXT NOT NULL, evidence TEXT NOT NULL, nodes TEXT NOT NULL, node TEXT, domain TEXT, switch TEXT, "
-        "reason TEXT NOT NULL, time REAL NOT NULL, answered REAL)",
+        "reason TEXT NOT NULL, time REAL NOT NULL, shown_by TEXT, answered REAL)",
         "ALTER TABLE journal ADD COLUMN burn_in_time REAL",
     ),
 ]

@@ -11,10 +11,10 @@ from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.base.terminal import printable
 from topolabel.burn_in import words
-from topolabel.burn_in.conclusion import SET_UP_FAILED, BurnInConclusion
+from topolabel.burn_in.conclusion import BurnInConclusion
 from topolabel.burn_in.grading import Grade, Graded
 from topolabel.burn_in.thresholds import BUS_BANDWIDTH
-from topolabel.model.burn_in import BurnInFault, NodeResult, Purpose, Result, Trial
+from topolabel.model.burn_in import SET_UP_FAILED, BurnInFault, NodeResult, Purpose, Result, Trial
 from topolabel.model.findings import Finding
 from topolabel.views.report.words import counted
 from topolabel.views.table import columns
@@ -96,7 +96,7 @@ def _by_part(faults: Sequence[BurnInFault]) -> list[list[BurnInFault]]:
 
 def _fault_data(own: Sequence[BurnInFault]) -> dict[str, Any]:
     data = own[0]._asdict() | {"planes": [each.plane for each in own], "evidence": "; ".join(it.evidence for it in own)}
-    del data["time"]
+    del data["time"], data["shown_by"]
     return data
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from topolabel.base import hostlist
 from topolabel.base.clock import stamp
 from topolabel.base.errors import InputError, SourceError
 from topolabel.base.progress import Progress
@@ -26,7 +27,9 @@ from topolabel.operations.burn_in.run import BurnIn, BurnInObserver, BurnInReque
 from topolabel.operations.config import Config
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.sources import Sources
+from topolabel.store.burn_in_results import BurnInResults
 from topolabel.store.burn_in_runs import BurnInRun
+from topolabel.store.database import Database
 from topolabel.views import burn_in as view
 from topolabel.views import burn_in_metrics, notices
 from topolabel.writers import files
@@ -57,6 +60,9 @@ from topolabel.writers import files
 )
 @click.option("--fresh", is_flag=True, help="Resume nothing.")
 @click.option("--new-baseline", is_flag=True, help="Forget the speeds of earlier runs, after a deliberate change.")
+@click.option(
+    "--dismiss", metavar="HOSTLIST", help="Test nothing; forget these nodes' results and faults, as when retired."
+)
 @click.option("--textfile", metavar="FILE", help="Write the stored results there as metrics, for node_exporter.")
 @click.option("--dry-run", is_flag=True, help="Print the first round, and stop.")
 @click.option("--json/--text", "as_json", default=None, help="Default: text on a terminal, and else JSON.")
@@ -68,6 +74,7 @@ def command(
     db: str | None,
     fresh: bool,
     new_baseline: bool,
+    dismiss: str | None,
     textfile: str | None,
     dry_run: bool,
     as_json: bool | None,
@@ -82,6 +89,9 @@ def command(
     config = config or Config()
     settings = config.burn_in.model_copy(update={key: value for key, value in overrides.items() if value is not None})
     db = db or config.db
+    if dismiss is not None:
+        _dismiss(hostlist.expand(dismiss), db, dry_run)
+        return
     if run is not None and overrides["launcher"]:
         raise InputError("give --launcher or --run, and not both")
     if run is None and not (settings.launcher or dry_run):
@@ -114,6 +124,13 @@ def command(
     with Ledger.open(db, config, sources.history) as ledger:
         found_something = _carry_out(request, ledger, render, textfile)
     click.get_current_context().exit(int(found_something))
+
+
+def _dismiss(names: Sequence[str], db: str | None, dry_run: bool) -> None:
+    if dry_run or not (db and Path(db).exists()):
+        raise InputError("--dismiss needs the --db FILE of earlier runs, and has no dry run")
+    parts = dict.fromkeys(fault.part for fault in BurnInResults(Database(db)).dismiss(names))
+    output.say(f"Forgot the results of {hostlist.brief(names)}, and the faults of: {', '.join(parts) or 'nothing'}.")
 
 
 def _memory(ledger: Ledger) -> Memory:

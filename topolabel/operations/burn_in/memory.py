@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from topolabel.base.errors import TopolabelError, WriteError
-from topolabel.burn_in.conclusion import NOT_TESTED
 from topolabel.burn_in.yardsticks import Likeness
-from topolabel.model.burn_in import BurnInFault, NodeResult, Trial, TrialOutcome
+from topolabel.model.burn_in import NOT_TESTED, BurnInFault, NodeResult, Trial, TrialOutcome
 from topolabel.store.burn_in_results import BurnInResults
 from topolabel.store.burn_in_runs import BurnInRun, BurnInRuns
 from topolabel.store.database import Database

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.burn_in import words
-from topolabel.burn_in.grading import Grade, Graded
+from topolabel.burn_in.grading import Grade, Graded, Standards
+from topolabel.burn_in.layout import ClusterLayout
 from topolabel.model import finding_codes as codes
 from topolabel.model.burn_in import Subject
 from topolabel.model.findings import Finding, note, warning
@@ -41,6 +42,18 @@ def on_the_tests(graded: Sequence[Graded], unrepeated: Sequence[Graded]) -> Iter
     if names := _nodes_of([test for test in graded if test.grade is Grade.PASS and test.lags_its_like]):
         message = f"{brief(names)}: a test met the threshold, but was much slower than its like."
         yield warning(codes.BURN_IN_THRESHOLD_UNFIT, message, names)
+
+
+def on_the_uplinks(layout: ClusterLayout, graded: Sequence[Graded], standards: Standards) -> Iterator[Finding]:
+    """Between only two racks, every test goes over the same uplinks."""
+    across = [test for test in graded if test.grade is Grade.PASS and layout.uses_uplinks(test.like.plane, test.nodes)]
+    for own in grouped(across, lambda test: test.like.kind).values():
+        has_a_standard = any(test.like in standards.earlier for test in own) or standards.thresholds
+        if len({layout.side(name) for name in _nodes_of(own)}) == 2 and not has_a_standard:
+            message = (
+                f"There are only two racks, so nothing tells whether {words.figure_of(own[0])} between them is right."
+            )
+            yield note(codes.BURN_IN_UPLINKS_UNJUDGED, f"{message} Check that figure once; later runs are held to it.")
 
 
 def _nodes_of(tests: Sequence[Graded]) -> set[str]:

@@ -11,11 +11,11 @@ from topolabel.base.digest import digest
 from topolabel.base.errors import InputError, TopolabelError
 from topolabel.base.progress import Progress, no_progress
 from topolabel.burn_in import grading, planner
-from topolabel.burn_in.conclusion import NO_YARDSTICK, BurnInConclusion, conclude
+from topolabel.burn_in.conclusion import BurnInConclusion, conclude
 from topolabel.burn_in.grading import Graded, Standards
 from topolabel.burn_in.layout import ClusterLayout, Shape
 from topolabel.burn_in.thresholds import Threshold
-from topolabel.model.burn_in import Ending, Subject, Trial, TrialOutcome
+from topolabel.model.burn_in import NO_YARDSTICK, Ending, Result, Subject, Trial, TrialOutcome
 from topolabel.model.findings import Finding
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.burn_in import one_round, remarks, selection, stopping
@@ -99,6 +99,7 @@ class BurnIn:
             run, graded, conclude(layout, graded, standards, Racks.of(self.request.snapshot).name), error
         )
         findings = [*account.findings, *remarks.on_the_tests(graded, conclusion.unrepeated)]
+        findings += remarks.on_the_uplinks(layout, graded, standards)
         return replace(account, tests=graded, conclusion=conclusion, findings=findings), error
 
     def _layout(self, subjects: Sequence[Subject]) -> ClusterLayout:
@@ -110,7 +111,10 @@ class BurnIn:
         """No run, if no node is due."""
         survey = self.launcher.survey(self.request.snapshot)
         found = selection.candidates(survey, self.shape.size)
-        run = self._new_run(self._due_with_partners(found.subjects, survey))
+        subjects = selection.with_doubts(
+            found.subjects, self.memory.results.open_faults() if self.memory.results else ()
+        )
+        run = self._new_run(self._due_with_partners(subjects, survey))
         old = self.unfinished
         if (
             old
@@ -236,7 +240,9 @@ class BurnIn:
             nodes=[each._replace(time=run.started) for each in conclusion.nodes],
             faults=[each._replace(time=ended) for each in conclusion.faults],
         )
-        well = {each.node for each in conclusion.nodes if each.reason in (None, NO_YARDSTICK) and not error}
+        doubted = {each.name for each in run.subjects if each.doubts}
+        unjudged = {each.node for each in conclusion.nodes if each.reason == NO_YARDSTICK} - doubted
+        well = set() if error else unjudged.union(each.node for each in conclusion.nodes if each.result is Result.PASS)
         if not error:
             self.memory.add_results(conclusion.nodes, conclusion.faults)
         speeds = grading.healthy_speeds([each for each in graded if well.issuperset(each.nodes)])

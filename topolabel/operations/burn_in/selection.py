@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from topolabel.base import hostlist
+from topolabel.base import hostlist, hostnames
 from topolabel.base.grouping import grouped
 from topolabel.burn_in.layout import ClusterLayout
-from topolabel.model.burn_in import NodeResult, Plane, Result, Subject
+from topolabel.model.burn_in import BurnInFault, Doubt, NodeResult, Plane, Result, Subject
 from topolabel.model.nodes import Node, State
 from topolabel.operations.burn_in.launchers.contract import Survey
 
@@ -54,6 +54,19 @@ def _why_unfit(node: Node, gpus_were_read: bool) -> str | None:
     if node.state in (State.OK, State.NO_NVLINK):
         return None
     return f"{node.state} ({node.reason})" if node.reason else str(node.state)
+
+
+def with_doubts(subjects: Sequence[Subject], open_faults: Sequence[BurnInFault]) -> list[Subject]:
+    """One run may give a host's full name and another its short one."""
+    earlier = hostnames.Spellings(rank=1, names={name for each in open_faults for name in each.nodes}, distinct=False)
+    aliases = hostnames.match([hostnames.Spellings(rank=0, names=[each.name for each in subjects]), earlier]).aliases
+    doubts: dict[str, tuple[Doubt, ...]] = {}
+    for fault in open_faults:
+        was_slow = fault.reason == "ThresholdViolation"
+        doubt = Doubt(plane=fault.plane, was_slow=was_slow, is_its_own=bool(fault.node), shown_by=fault.shown_by)
+        for name in (aliases.get(each, each) for each in fault.nodes):
+            doubts[name] = (*doubts.get(name, ()), doubt)
+    return [each._replace(doubts=doubts.get(each.name, ())) for each in subjects]
 
 
 class Cycle(NamedTuple):

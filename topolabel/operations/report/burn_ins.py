@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
-from topolabel.model.burn_in import BurnInFault, NodeResult, Result
+from topolabel.model.burn_in import NO_YARDSTICK, SHARED_FAULT, BurnInFault, NodeResult, Result
 from topolabel.model.burn_in_record import USUAL_CYCLE, BurnInRecord, nodes_at_fault
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.quarantine.contract import SchedulerState
@@ -39,6 +40,15 @@ class StoredBurnIns:
         for fault in {fault.part: fault for fault in self.open_faults if not fault.node}.values():
             text = f"The burn-in of {moment(fault.time)} found a fault of {fault.part}. {fault.action}"
             yield Advice(kind=Chore.SHARED_PART, text=f"{text} Evidence: {fault.evidence.rstrip('.')}.")
+
+    def doubts(self, since: float) -> Iterator[Advice]:
+        """Of nodes that were left inconclusive by a failure, or that cannot be tested again as they are."""
+        unsettled = (each for each in self.latest.values() if each.result is Result.INCONCLUSIVE and each.time >= since)
+        for reason, own in grouped(unsettled, lambda each: each.reason).items():
+            if reason not in (SHARED_FAULT, NO_YARDSTICK):
+                names = hostlist.ordered(each.node for each in own)
+                text = f"Burn-in was inconclusive for {hostlist.brief(names, 50)} ({reason}). {own[0].detail or ''}"
+                yield Advice(kind=Chore.CHECK, text=text.strip(), nodes=names)
 
     def changes(self, since: float, chosen: set[str] | None) -> Iterator[DatedChange]:
         faults = [each for each in self.faults if chosen is None or not chosen.isdisjoint(nodes_at_fault(each.fault))]

@@ -85,7 +85,7 @@ class _ReportGatherer:
         failed = self._failures()
         blames, burn_ins = self._blames_and_burn_ins() or (None, None)
         scheduler, plan, to_do = self._trays(blames, burn_ins)
-        to_do += burn_ins.advice() if burn_ins else []
+        to_do += [*burn_ins.advice(), *burn_ins.doubts(self.lately)] if burn_ins else []
         until = self.until.timestamp()
         coverage = burn_ins.coverage(self.request.snapshot, scheduler.state, until) if burn_ins else None
         to_do += [*advice.about_shared_parts(failed.parts if failed else ()), *advice.about_cables(self._bad_cables())]
