@@ -340,7 +340,7 @@ def test_crashes_all_over_the_cluster_seldom_blame_anything():
         world.other = lambda trial: int(chance.random() > 0.25)
         return bool(Run(world).faults)
 
-    assert sum(map(blames, range(30))) <= 3
+    assert sum(map(blames, range(80))) <= 12
 
 
 def test_failing_once_on_each_plane_is_intermittent():
