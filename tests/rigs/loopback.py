@@ -9,8 +9,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 
 @contextlib.contextmanager
-def serving(answer):
-    """`answer(request)` returns a status, a JSON value, and optionally headers. Yields the URL."""
+def serving(answer, tls=None):
+    """`answer(request)` returns a status, a JSON value, and optionally headers. Yields the URL.
+
+    `tls` is a `Certificates`, whose `ca` a client must then be given.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
@@ -33,8 +36,10 @@ def serving(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.server_context().wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
