@@ -61,6 +61,11 @@ class Cable(NamedTuple):
     def switch_end(self) -> str:
         return _port_in_words(self.switch, self.port)
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        """In words, the one nearer to the hosts first."""
+        return (self.switch_end, self.far_end) if self.peer_switch else (self.far_end, self.switch_end)
+
 
 def _port_in_words(switch: str | None, port: int | None) -> str:
     if switch is None:
@@ -72,6 +77,7 @@ class Health(StrEnum):
     OK = "ok"
     DOWN = "down"
     DEGRADED = "degraded"
+    ERRORS = "errors"
     MISWIRED = "miswired"
 
 

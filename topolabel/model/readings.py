@@ -8,6 +8,7 @@ from enum import IntEnum, StrEnum
 from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeNode
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.nodes import Node
 
 
@@ -43,6 +44,7 @@ class Reading:
     fabric: Sequence[Switch] = ()
     adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> a host, or a whole description
     cables: Sequence[Cable] = ()  # only from a stored snapshot; a scan's follow from its `fabric`
+    link_faults: Sequence[LinkFault] = ()  # only from a stored snapshot
     switch_groups: Sequence[SwitchGroup] = ()
     instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
     instance_networks: Mapping[str, str] = field(default_factory=dict)  # instance id -> the VPC of that address

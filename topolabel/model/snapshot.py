@@ -9,6 +9,7 @@ from topolabel.base import hostlist, hostnames
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, CableMemory, SwitchGroup
 from topolabel.model.findings import Finding
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.nodes import Availability, Node, Scheduling
 from topolabel.model.readings import Aspect
 
@@ -25,6 +26,7 @@ class Snapshot:
     list_cables: Callable[[], Sequence[Cable]] = field(default=tuple, compare=False, repr=False)
     has_old_gpu_readings: bool = False  # a source of them failed, and its last good reading stands in
     cable_memory: CableMemory = field(default_factory=CableMemory)  # only in a history
+    link_faults: tuple[LinkFault, ...] = ()  # of the whole fabric, whichever nodes were chosen
 
     @property
     def cables(self) -> Sequence[Cable]:

@@ -18,6 +18,7 @@ def read_saved(file: SavedFile) -> list[Reading]:
         nodes=stored.nodes,
         findings=stored.findings,
         cables=stored.cables,
+        link_faults=stored.link_faults,
         switch_groups=stored.switch_groups,
         racks=stored.racks,
         taken_at=stored.taken_at,

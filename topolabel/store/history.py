@@ -25,9 +25,10 @@ def _stamp(moment: datetime) -> str:
 
 
 def _same_topology(one: Snapshot, other: Snapshot) -> bool:
-    """A reason's wording, a job on a node, or a finding is no change of topology."""
+    """A reason's wording, a job on a node, a finding, or more errors on a bad link is no change of topology."""
     nodes, other_nodes = ([n._replace(reason=None, scheduling=None) for n in each.nodes] for each in (one, other))
-    return nodes == other_nodes and list(one.cables) == list(other.cables)
+    faults, other_faults = ({(f.cable, f.nvlink, f.health) for f in each.link_faults} for each in (one, other))
+    return nodes == other_nodes and faults == other_faults and list(one.cables) == list(other.cables)
 
 
 def _has_cables(file: Path) -> bool:

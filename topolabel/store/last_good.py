@@ -13,6 +13,7 @@ from topolabel.base import document
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.findings import Finding
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.store import migrations, records
 from topolabel.store.snapshot import nodes_from_data
@@ -35,6 +36,7 @@ class _StoredReading(BaseModel):
     fabric: list[dict[str, Any]]
     adapter_hosts: dict[str, str]
     cables: list[dict[str, Any]]
+    link_faults: list[dict[str, Any]] = []
     switch_groups: list[dict[str, Any]]
     instance_addresses: dict[str, str]
     instance_networks: dict[str, str] = {}
@@ -69,6 +71,7 @@ def _to_data(reading: Reading) -> dict[str, Any]:
         "findings": list(map(asdict, reading.findings)),
         "fabric": [own._asdict() | {"ports": list(map(asdict, own.ports))} for own in reading.fabric],
         "cables": list(map(records.to_data, reading.cables)),
+        "link_faults": list(map(records.to_data, reading.link_faults)),
         "switch_groups": list(map(records.to_data, reading.switch_groups)),
         "chosen": None if reading.chosen is None else sorted(reading.chosen),
     }
@@ -93,6 +96,7 @@ def _from_stored(stored: _StoredReading, file: str) -> Reading:
         "nodes": nodes_from_data(stored.nodes, file),
         "fabric": records.from_data(Switch, stored.fabric),
         "cables": records.from_data(Cable, stored.cables),
+        "link_faults": records.from_data(LinkFault, stored.link_faults),
         "switch_groups": records.from_data(SwitchGroup, stored.switch_groups),
     }
     return Reading(**dict(stored) | rebuilt)

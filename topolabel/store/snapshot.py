@@ -13,6 +13,7 @@ from topolabel.base import document, structured
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, CableMemory, SwitchGroup
 from topolabel.model.findings import Finding, Severity
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.nodes import Node, State
 from topolabel.model.readings import Aspect, evident_aspects
 from topolabel.model.snapshot import Snapshot
@@ -51,13 +52,21 @@ def dumps(snapshot: Snapshot) -> str:
     for key, cables in zip(("cables", *_MEMORY_KEYS), (snapshot.cables, *snapshot.cable_memory), strict=True):
         if cables:
             sections[key] = _rows(map(_cable_to_data, cables))
-    taken_at = f"{snapshot.taken_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    head = f'"format": {migrations.current_format(MIGRATIONS)}, "taken_at": "{taken_at}"'
+    if snapshot.link_faults:
+        sections["link_faults"] = _rows(map(records.to_data, snapshot.link_faults))
+    head = f'"format": {migrations.current_format(MIGRATIONS)}, "taken_at": "{_stamp(snapshot.taken_at)}"'
     return "{" + ",\n ".join([head, *(f'"{key}": {text}' for key, text in sections.items())]) + "}\n"
 
 
+def _stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+_encode = json.JSONEncoder(default=_stamp).encode
+
+
 def _rows(items: Iterable[dict[str, Any]]) -> str:
-    return "[" + ",".join(f"\n  {json.dumps(item)}" for item in items) + "]"
+    return "[" + ",".join(f"\n  {_encode(item)}" for item in items) + "]"
 
 
 def _cable_to_data(cable: Cable) -> dict[str, Any]:
@@ -90,6 +99,7 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
         switch_groups=_records(SwitchGroup, "switch_groups", data.get("switch_groups", []), file),
         list_cables=lambda: cables,
         cable_memory=CableMemory(lost=lost, stand_ins=stand_ins, accepted=accepted),
+        link_faults=_records(LinkFault, "link_faults", data.get("link_faults", []), file),
     )
 
 

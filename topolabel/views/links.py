@@ -48,9 +48,7 @@ def by_cause(entries: Sequence[CableHealth]) -> Iterator[tuple[Sequence[CableHea
 
 
 def _row(entry: CableHealth) -> tuple[str, ...]:
-    cable = entry.cable
-    lower, upper = (cable.switch_end, cable.far_end) if cable.peer_switch else (cable.far_end, cable.switch_end)
-    return entry.health, lower, upper, cable.rate or "-", entry.reason or ""
+    return entry.health, *entry.cable.ends, entry.cable.rate or "-", entry.reason or ""
 
 
 def summary(entries: Sequence[CableHealth], expected: ExpectedCabling) -> str:

@@ -74,6 +74,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         covers=covers,
         switch_groups=_groups_in_use(groups, nodes),
         list_cables=cache(list_cables),
+        link_faults=tuple(next((reading.link_faults for reading in readings if reading.link_faults), ())),
     )
 
 
