@@ -33,7 +33,9 @@ def tools(tmp_path_factory, monkeypatch):
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, str(folder / "no-aws"))
     kept = ("AWS_EC2_METADATA_DISABLED", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE")
-    for name in [name for name in os.environ if name.startswith(("AWS_", "LAMBDA_")) and name not in kept]:
+    for name in [
+        name for name in os.environ if name.startswith(("AWS_", "LAMBDA_", "UFM_", "NETQ_")) and name not in kept
+    ]:
         monkeypatch.delenv(name)
     for name in ("KUBERNETES_SERVICE_HOST", "POD_NAME", "POD_NAMESPACE", "NODE_NAME"):
         monkeypatch.delenv(name, raising=False)

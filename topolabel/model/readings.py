@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
+from typing import Any
 
 from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.findings import Finding
@@ -50,6 +51,8 @@ class Reading:
     instance_networks: Mapping[str, str] = field(default_factory=dict)  # instance id -> the VPC of that address
     stopped_instances: Sequence[str] = ()  # those with an address that are not running
     kube_nodes: Sequence[KubeNode] = ()  # of a saved list, whose other labels `--provider labels` may want
+    # By kind, the items of a saved reply that mean something only beside those of other files.
+    unjoined: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     racks: Mapping[str, str] = field(default_factory=dict)
     from_scheduler: bool = False  # its spelling of a node's name is the one to write
     is_configuration: bool = False  # what the scheduler was told, which yields to what it says now

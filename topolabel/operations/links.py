@@ -27,7 +27,7 @@ def _read_expected(path: str, snapshot: Snapshot, options: MergeOptions) -> Sequ
     file = document.load(path)
     if not saved.is_a_fabric_scan(file) and structured.parse(file) is None:
         return cable_plan.read(file)
-    if cables := merge(saved.read(file), options, snapshot.taken_at).cables:
+    if cables := merge(saved.joined(saved.read(file)), options, snapshot.taken_at).cables:
         return cables
     raise InputError("it holds no cables; take the snapshot again, with a fabric scan among the sources", path)
 

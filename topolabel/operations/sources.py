@@ -140,12 +140,12 @@ class Reader:
         guid_maps = [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
         specs = list(dict.fromkeys(self.sources.files))
         if not self.stand_ins:
-            return [*self.sources.given, *saved.read_all(specs), *guid_maps]
+            return saved.joined([*self.sources.given, *saved.read_all(specs), *guid_maps])
         readings = [*self.sources.given, *guid_maps]
         # The hosts' own files are one source, in which a bad file makes only its node unknown.
         for key, own in grouped(specs, lambda spec: "HOST=FILE" if saved.split_host(spec)[0] else spec).items():
             readings += self.stand_ins.read(f"--from {key}", partial(saved.read_all, own), is_a_file=True)
-        return readings
+        return saved.joined(readings)
 
     def _read_provider(self, provider: live.Provider, request: ProviderRequest) -> list[Reading]:
         if not (stand_ins := self.stand_ins):

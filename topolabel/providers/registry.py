@@ -10,6 +10,7 @@ LIVE = {
     "lambdai": "topolabel.providers.clouds.lambdai",
     "labels": "topolabel.providers.clouds.labels",
     "slurm": "topolabel.providers.schedulers.slurm.live",
+    "ufm": "topolabel.providers.managers.ufm.live",
 }
 
 # `--from FILE`. The module has `recognises(file) -> bool` and `read_saved(file) -> list[Reading]`. They are asked in
@@ -29,12 +30,13 @@ SAVED_TEXT = {
     "a map of partitions": "topolabel.providers.maps.partition_map",
 }
 
-# The same, for a file that is JSON or YAML.
+# The same, for a file that is JSON or YAML. A module whose readings are `unjoined` also has `join(readings)`.
 SAVED_DATA = {
     "a snapshot": "topolabel.providers.snapshot",
     "describe-instance-topology": "topolabel.providers.clouds.aws.replies",
     "kubectl get nodes": "topolabel.providers.schedulers.kubernetes_nodes",
     "the AWS CLI's --query": "topolabel.providers.clouds.aws.cli_forms",
     "scontrol --json show nodes": "topolabel.providers.schedulers.slurm.shown_json",
+    "UFM's links, ports or systems": "topolabel.providers.managers.ufm.saved",
     "a map": "topolabel.providers.maps.json_map",
 }

@@ -60,6 +60,14 @@ def read_all(specs: list[str]) -> list[Reading]:
     return readings + [reading for _, reading in excused]
 
 
+def joined(readings: list[Reading]) -> list[Reading]:
+    """To be called with the readings of all the files, since one API's replies may be spread over several."""
+    if any(reading.unjoined for reading in readings):
+        for module in map(import_module, SAVED_DATA.values()):
+            readings = module.join(readings) if hasattr(module, "join") else readings
+    return readings
+
+
 def _read_directory(folder: Path, host: str | None, excused: list[tuple[InputError, Reading]]) -> list[Reading]:
     files = sorted(
         file

@@ -41,6 +41,7 @@ class _StoredReading(BaseModel):
     instance_addresses: dict[str, str]
     instance_networks: dict[str, str] = {}
     stopped_instances: list[str] = []
+    unjoined: dict[str, list[dict[str, Any]]] = {}
     racks: dict[str, str]
     from_scheduler: bool
     is_configuration: bool

@@ -1,0 +1,1 @@
+"""NVIDIA UFM, which manages an InfiniBand fabric."""
