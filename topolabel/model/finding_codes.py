@@ -50,10 +50,46 @@ FILE_SKIPPED = _declare(
 MISPRINTED_NAME = _declare(
     "misprinted-name", meaning="A host's name in BCM's table has lost its first letter.", remedy="Check the file."
 )
+CONTROLLER_DISAGREES = _declare(
+    "controller-disagrees",
+    meaning="An NVLink controller and a tray's own GPUs place it differently. The GPUs are believed.",
+    remedy="If the partition was changed, reset the GPUs or reboot; otherwise read both again.",
+)
+CONTROLLER_UNREAD = _declare(
+    "controller-unread",
+    meaning="One of several NVLink controllers could not be read.",
+    remedy="Check that its rack is on, and that NMX-C runs on that switch tray.",
+)
+CONTROLLER_EMPTY = _declare(
+    "controller-empty",
+    meaning="An NVLink controller lists nothing.",
+    remedy="Check that it is configured for its rack.",
+)
+CONTROLLER_DEGRADED = _declare(
+    "controller-degraded",
+    meaning="An NVLink controller says that it is not healthy.",
+    remedy="Check the rack's switch trays and NMX-C's log.",
+)
+PARTITION_DEGRADED = _declare(
+    "partition-degraded",
+    meaning="An NVLink controller says that a partition is degraded or unhealthy.",
+    remedy="Check its trays' NVLinks and the rack's switch trays.",
+)
+PARTITION_LOST_MEMBERS = _declare(
+    "partition-lost-members",
+    meaning="A partition lists GPUs that are no longer in the rack.",
+    remedy="Remove them from the partition, and add the new tray's.",
+)
+TRAY_WITHOUT_HOST = _declare(
+    "tray-without-host",
+    meaning="An NVLink controller has a tray that is no host of any other source.",
+    remedy="Add `nvidia-smi -q -x` of its host, which has the GPUs' GUIDs and the tray's position.",
+)
 SOURCES_DISAGREE = _declare(
     "sources-disagree",
     meaning="Two sources give a node different partitions or states.",
     remedy="Refresh the stale source.",
+    causes=(CONTROLLER_DISAGREES,),
 )
 NOT_IN_SLURM = _declare(
     "not-in-slurm",

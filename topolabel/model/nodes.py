@@ -54,6 +54,7 @@ class Gpu(NamedTuple):
     uuid: str | None = None
     module: int | None = None
     partition: str | None = None
+    fabric_guid: str | None = None  # 16 hex digits, by which the NVLink controller knows it
 
 
 class TrayPosition(NamedTuple):
@@ -97,6 +98,7 @@ class Node(NamedTuple):
     product: str | None = None  # of its GPUs, such as NVIDIA GB200
     scheduling: Scheduling | None = None
     host_name: str | None = None  # the host's own, where the scheduler calls the node otherwise
+    partition_name: str | None = None  # as its NVLink controller has it
 
     @property
     def unread(self) -> bool:

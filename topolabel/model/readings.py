@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from typing import Any
 
 from topolabel.model.cables import Cable, Switch, SwitchGroup
+from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.link_faults import LinkFault
@@ -25,12 +26,13 @@ class Trust(IntEnum):
     """Which source wins a disagreement: the lowest."""
 
     GPU = 0
-    MANAGER = 1
-    MAP = 2
-    LABEL = 3
-    API = 4
-    CLOUD_LABEL = 5  # set when the node joined, and never refreshed
-    SNAPSHOT = 6
+    CONTROLLER = 1
+    MANAGER = 2
+    MAP = 3
+    LABEL = 4
+    API = 5
+    CLOUD_LABEL = 6  # set when the node joined, and never refreshed
+    SNAPSHOT = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,8 @@ class Reading:
     kube_nodes: Sequence[KubeNode] = ()  # of a saved list, whose other labels `--provider labels` may want
     # By kind, the items of a saved reply that mean something only beside those of other files.
     unjoined: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    controller: ControllerView | None = None  # its nodes follow once its trays are joined to hosts
+    earlier_nodes: Sequence[Node] = ()  # from the history, only to tell which host a tray is
     racks: Mapping[str, str] = field(default_factory=dict)
     from_scheduler: bool = False  # its spelling of a node's name is the one to write
     is_configuration: bool = False  # what the scheduler was told, which yields to what it says now

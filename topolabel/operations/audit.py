@@ -13,13 +13,38 @@ from topolabel.clients import slurm as scontrol
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.generators import labels as label_planning
 from topolabel.generators.labels.desired import LabelPolicy
+from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding
+from topolabel.model.readings import Reading, Trust
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology.audit import labels as audit_labels
 from topolabel.topology.audit import slurm as audit_slurm
 from topolabel.topology.audit.slurm import SlurmAudit
+from topolabel.topology.controllers.nodes import with_nodes
 from topolabel.topology.slurm import parse, shown_form
 from topolabel.topology.slurm.model import SlurmTopology
+
+
+def has_both_sides(readings: Sequence[Reading]) -> bool:
+    has_gpus = any(each.trust is Trust.GPU and each.nodes for each in readings)
+    return has_gpus and any(each.controller for each in readings)
+
+
+def compared_any(readings: Sequence[Reading]) -> bool:
+    """With no tray joined to a host, nothing was held against anything."""
+    return any(each.nodes for each in with_nodes(readings, ()) if each.controller)
+
+
+def controllers(snapshot: Snapshot) -> list[Finding]:
+    """The merge has already held their partitions against the GPUs'."""
+    return [each for each in snapshot.findings if each.code == codes.CONTROLLER_DISAGREES.name]
+
+
+def beside_the_drift(snapshot: Snapshot) -> list[Finding]:
+    """The snapshot's findings, without those that tell of a controller's disagreement again."""
+    told = {node for each in controllers(snapshot) for node in each.nodes}
+    repeating = (codes.CONTROLLER_DISAGREES.name, codes.SOURCES_DISAGREE.name)
+    return [each for each in snapshot.findings if not (each.code in repeating and told.issuperset(each.nodes))]
 
 
 def labels(snapshot: Snapshot, cluster: ClusterView, policy: LabelPolicy, now: datetime) -> Iterator[Finding]:

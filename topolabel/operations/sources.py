@@ -15,7 +15,7 @@ from topolabel.base.progress import Progress, no_progress
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import AGENT, REPORT, STATE
-from topolabel.model.readings import Aspect, Reading
+from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.providers import live, saved
 from topolabel.providers.maps import guid_map
 from topolabel.providers.request import ProviderRequest
@@ -85,6 +85,8 @@ class Reader:
         if not self.is_refreshed:
             self._slow = _SlowReadings(cluster=cluster, files=files)
         others = self._read_providers(cluster, progress, files, follow_cluster=False)
+        if any(reading.controller for reading in (*files, *others)):
+            others += self._earlier_trays()
         self._slow = _SlowReadings(cluster=cluster, files=files, others=others)
         if self.stand_ins:
             self.stand_ins.note_waiting(False)
@@ -109,7 +111,23 @@ class Reader:
         if cluster.clique_sources or self.hears_agents:
             read = partial(self._read_cluster, cluster)
             readings += self.stand_ins.read("the cluster's nodes", read) if self.stand_ins else read()
-        return readings + self._in_place_of_the_lost(readings, cluster)
+        readings += self._in_place_of_the_lost(readings, cluster)
+        if not any(reading.controller for reading in readings):
+            self._refuse_an_unknown_name(readings)
+        return readings
+
+    def _earlier_trays(self) -> list[Reading]:
+        """A host that is down cannot say which tray it is."""
+        if not (latest := self.history and self.history.latest(now())):
+            return []
+        return [Reading(source=str(latest.file), trust=Trust.SNAPSHOT, earlier_nodes=latest.snapshot.nodes)]
+
+    def _refuse_an_unknown_name(self, readings: Sequence[Reading]) -> None:
+        names = [each.name for each in self.sources.merging.repair_cliques if each.name]
+        is_complete = self.is_refreshed and not self.failures
+        if names and is_complete and not any(node.partition_name for each in readings for node in each.nodes):
+            cause = "only an NVLink controller knows partitions by name; add nmx-c or netq, or give a clique id"
+            raise InputError(f"--repair-clique {names[0]!r}: {cause}")
 
     def _read_providers(
         self, cluster: ClusterView, progress: Progress, files: Sequence[Reading], follow_cluster: bool

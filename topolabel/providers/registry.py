@@ -9,6 +9,7 @@ LIVE = {
     "aws": "topolabel.providers.clouds.aws.live",
     "lambdai": "topolabel.providers.clouds.lambdai",
     "labels": "topolabel.providers.clouds.labels",
+    "nmx-c": "topolabel.providers.managers.nmx.nmx_c",
     "slurm": "topolabel.providers.schedulers.slurm.live",
     "ufm": "topolabel.providers.managers.ufm.live",
 }
@@ -38,5 +39,7 @@ SAVED_DATA = {
     "the AWS CLI's --query": "topolabel.providers.clouds.aws.cli_forms",
     "scontrol --json show nodes": "topolabel.providers.schedulers.slurm.shown_json",
     "UFM's links, ports or systems": "topolabel.providers.managers.ufm.saved",
+    "NMX-C's replies": "topolabel.providers.managers.nmx.replies",
+    "NMX-M's replies": "topolabel.providers.managers.nmx.nmx_m",
     "a map": "topolabel.providers.maps.json_map",
 }

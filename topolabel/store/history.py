@@ -45,7 +45,9 @@ def with_the_silent(snapshot: Snapshot, last: Snapshot, keeps_absent: bool) -> S
         if not node and keeps_absent and was.domain:
             node = Node(was.name, reason="no source names it any more", switches=was.switches, tray=was.tray)
         if node and was.domain and not node.domain and node.state is not State.NO_NVLINK:
-            nodes[node.name] = node._replace(domain=was.domain, last_partition=was.partition or was.last_partition)
+            nodes[node.name] = node._replace(
+                domain=was.domain, last_partition=was.partition or was.last_partition, tray=node.tray or was.tray
+            )
     domains = {node.domain for node in nodes.values()}
     in_use = {name for node in nodes.values() for name in node.switches}
     groups = {group.name: group for group in (*last.switch_groups, *snapshot.switch_groups) if group.name in in_use}

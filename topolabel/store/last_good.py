@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from topolabel.base import document
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, Switch, SwitchGroup
+from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.link_faults import LinkFault
 from topolabel.model.readings import Aspect, Reading, Trust
@@ -42,6 +43,7 @@ class _StoredReading(BaseModel):
     instance_networks: dict[str, str] = {}
     stopped_instances: list[str] = []
     unjoined: dict[str, list[dict[str, Any]]] = {}
+    controller: dict[str, Any] | None = None
     racks: dict[str, str]
     from_scheduler: bool
     is_configuration: bool
@@ -74,6 +76,7 @@ def _to_data(reading: Reading) -> dict[str, Any]:
         "cables": list(map(records.to_data, reading.cables)),
         "link_faults": list(map(records.to_data, reading.link_faults)),
         "switch_groups": list(map(records.to_data, reading.switch_groups)),
+        "controller": reading.controller and records.to_data(reading.controller),
         "chosen": None if reading.chosen is None else sorted(reading.chosen),
     }
 
@@ -96,6 +99,7 @@ def _from_stored(stored: _StoredReading, file: str) -> Reading:
         "trust": Trust[stored.trust],
         "nodes": nodes_from_data(stored.nodes, file),
         "fabric": records.from_data(Switch, stored.fabric),
+        "controller": stored.controller and records.from_data(ControllerView, [stored.controller])[0],
         "cables": records.from_data(Cable, stored.cables),
         "link_faults": records.from_data(LinkFault, stored.link_faults),
         "switch_groups": records.from_data(SwitchGroup, stored.switch_groups),

@@ -16,6 +16,7 @@ from topolabel.views import links, text
 
 _KINDS = {
     Trust.GPU: "the GPUs",
+    Trust.CONTROLLER: "the NVLink controller",
     Trust.MANAGER: "the cluster manager",
     Trust.MAP: "a map",
     Trust.LABEL: "the scheduler",

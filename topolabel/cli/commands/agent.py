@@ -44,11 +44,15 @@ def command(
     from topolabel.daemon import runtime
 
     runtime.start(log_format)
+    from topolabel.base.logs import log
     from topolabel.daemon.agent import Agent
     from topolabel.topology.merge.claims import RepairClique
 
     policy = None if report_only else policy_of(None, hold, gpu_clique, label_profile)
-    agent = Agent(node, policy, timeout, Path(sysfs), [*map(RepairClique.parse, repair_clique)], kernel_log)
+    repair_cliques = list(map(RepairClique.parse, repair_clique))
+    if any(each.name for each in repair_cliques):
+        log.warning("an agent knows no partition by name, so only the controller can heed such a --repair-clique")
+    agent = Agent(node, policy, timeout, Path(sysfs), repair_cliques, kernel_log)
     if once:
         agent.once()
     else:

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 import click
 
 from topolabel.base.clock import now
-from topolabel.base.errors import InputError
+from topolabel.base.errors import InputError, SourceError
 from topolabel.cli import output
 from topolabel.cli.options.labels import policy_of, policy_options
 from topolabel.cli.options.sources import source_options
-from topolabel.cli.reconciling import snapshot_of
+from topolabel.cli.reconciling import read
 from topolabel.clients import slurm as scontrol
 from topolabel.clients.cluster_view import ClusterView
-from topolabel.model.findings import Finding
 from topolabel.operations import audit
 from topolabel.operations.sources import Sources
 from topolabel.topology.audit.slurm import SlurmAudit
@@ -22,6 +21,10 @@ from topolabel.views import text
 
 if TYPE_CHECKING:
     from topolabel.operations.config import Config
+
+_AUDIT_WHAT = (
+    "audit what? Give --slurm-file FILE, --slurm or --labels, or an NVLink controller beside the GPUs' readings"
+)
 
 
 @click.command("audit")
@@ -44,17 +47,24 @@ def command(
     label_profile: str | None,
     as_json: bool,
 ) -> None:
-    """Hold what the scheduler believes against the hardware. Exit 1 on drift.
+    """Hold what the scheduler and the NVLink controllers believe against the hardware. Exit 1 on drift.
 
     \b
     Example:
       topolabel audit --provider infiniband-bm --slurm
     """
-    if not (slurm_file or slurm or labels):
-        raise InputError("audit what? Give --slurm-file FILE, --slurm or --labels")
     policy, cluster = policy_of(config, hold, gpu_clique, label_profile), ClusterView()
-    snapshot = snapshot_of(sources, cluster)
-    found: list[Finding] = []
+    has_a_scheduler = bool(slurm_file or slurm or labels)
+    if not (has_a_scheduler or sources):
+        raise InputError(_AUDIT_WHAT)
+    seen = read(sources, cluster)
+    snapshot = seen.snapshot
+    if not (has_a_scheduler or audit.has_both_sides(seen.readings)):
+        raise InputError(_AUDIT_WHAT)
+    if not (has_a_scheduler or audit.compared_any(seen.readings)):
+        output.report(snapshot.findings, snapshot)
+        raise SourceError("the controllers' trays were joined to no host, so there is nothing to compare")
+    found = audit.controllers(snapshot)
     if slurm_file or slurm:
         version = parse_version(slurm_version) if slurm_version else scontrol.version()
         found += audit.slurm(
@@ -67,7 +77,7 @@ def command(
     racks = Racks.of(snapshot)
     found = racks.findings_in_words(dict.fromkeys(found))
     drift = any(finding.severity == "warning" for finding in found)
-    output.report(snapshot.findings, snapshot)
+    output.report(audit.beside_the_drift(snapshot), snapshot)
     if as_json:
         output.result(json.dumps({"drift": drift, "findings": [*map(asdict, found)]}, indent=2) + "\n")
     else:

@@ -29,7 +29,7 @@ _OPTIONS = (
     ("--engine-param", "KEY=VALUE", "An output's parameter, such as acceleratorSource."),
     ("--config", "FILE", "YAML for any of these options. The command line wins."),
     ("--nodes", "HOSTLIST", "Only these nodes, spelled as the scheduler spells them."),
-    ("--repair-clique", "[UUID.]ID", "The out-for-repair partition, in one rack or in all."),
+    ("--repair-clique", "[UUID.]ID|NAME", "The out-for-repair partition: its id, or its name or a pattern."),
     ("--ib-switches", "REGEX", "Count hosts only on InfiniBand switches whose name matches."),
     ("--ib-exclude-switches", "REGEX", "Leave out InfiniBand switches whose name matches."),
     ("--ib-adapters", "REGEX", "Count only adapters whose name matches, such as 'mlx5_[0-3]$'."),

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
+from topolabel.model.controllers import guid_in_hex
 from topolabel.model.findings import Finding, warning
 from topolabel.model.nodes import Gpu, Node, State, TrayPosition, rack_scale_product
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _UUID = re.compile(UUID)
+_GUID = re.compile(r"0[xX]([0-9a-fA-F]{1,16})")
 _CUT_UUID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F-]{0,21}")
 _ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 _LOST = re.compile(r"gpu is lost|unknown error|err!|requires reset|fallen off")
@@ -125,6 +127,11 @@ def number(text: str | None) -> int | None:
 def gpu_uuid(text: str | None) -> str | None:
     text = (text or "").strip()
     return "GPU-" + text[4:].lower() if len(text) == 40 and text[3] == "-" else None
+
+
+def fabric_guid(text: str | None) -> str | None:
+    found = _GUID.fullmatch((text or "").strip())
+    return guid_in_hex(int(found[1], 16)) if found else None
 
 
 def tray_position(chassis: str | None, slot: str | None, tray_index: str | None) -> TrayPosition | None:

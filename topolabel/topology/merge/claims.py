@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from topolabel.base.errors import InputError
@@ -12,7 +15,7 @@ from topolabel.model.readings import Reading, Trust
 
 Claim = tuple[Reading, Node]
 
-_NVLINK_FIELDS = ("name", "state", "reason", "partition", "last_partition")
+_NVLINK_FIELDS = ("name", "state", "reason", "partition", "last_partition", "partition_name")
 _SCHEDULER_FIELDS = ("scheduling", "host_name")
 _DETAILS = tuple(field for field in Node._fields if field not in (*_NVLINK_FIELDS, *_SCHEDULER_FIELDS))
 # These do not come from the GPUs, so the most trusted source that has one gives it, whichever source won.
@@ -22,19 +25,32 @@ _CAUTION = (State.FAILED, State.SPLIT, State.OUT_FOR_REPAIR, State.PENDING, Stat
 
 
 class RepairClique(NamedTuple):
-    domain: str | None
-    clique: int
+    domain: str | None = None
+    clique: int | None = None
+    name: str | None = None  # or a pattern of names. The partition is made anew for each repair, with a new id
 
     @classmethod
     def parse(cls, text: str) -> "RepairClique":
-        match = re.fullmatch(r"(?:(?P<domain>\S+)\.)?(?P<clique>[0-9]{1,10})", text.strip())
-        if not match:
-            raise InputError(f"--repair-clique {text!r}: give a clique id, or <ClusterUUID>.<id> for one rack")
-        return cls(domain=match["domain"].lower() if match["domain"] else None, clique=int(match["clique"]))
+        if match := re.fullmatch(r"(?:(?P<domain>\S+)\.)?(?P<clique>[0-9]{1,10})", text.strip()):
+            return cls(domain=match["domain"].lower() if match["domain"] else None, clique=int(match["clique"]))
+        if not re.search(r"[^\W\d]", text):  # so that no pattern takes every partition
+            raise InputError(f"--repair-clique {text!r}: give a clique id, <ClusterUUID>.<id>, or a partition's name")
+        return cls(name=text.strip())
 
-    def holds(self, partition: str) -> bool:
-        domain, _, clique = partition.rpartition(".")
+    def holds(self, node: Node) -> bool:
+        if self.name:
+            return node.partition_name is not None and _is_called(node.partition_name, self.name)
+        domain, _, clique = (node.partition or "").rpartition(".")
         return clique == str(self.clique) and self.domain in (None, domain.lower())
+
+
+@lru_cache(maxsize=4096)
+def _is_called(name: str, pattern: str) -> bool:
+    """In any case, as a shell's pattern or as a regular expression."""
+    with suppress(re.error):
+        if re.fullmatch(pattern, name, re.IGNORECASE):
+            return True
+    return name.lower() == pattern.lower() or fnmatchcase(name.lower(), pattern.lower())
 
 
 def resolve(claims: list[Claim], repair_cliques: Sequence[RepairClique], findings: list[Finding]) -> Node:
@@ -82,8 +98,10 @@ def _with_details(node: Node, claimed: list[Node]) -> Node:
 
 
 def mark_repair(node: Node, repair_cliques: Sequence[RepairClique]) -> Node:
-    if node.partition and any(clique.holds(node.partition) for clique in repair_cliques):
-        reason = f"in the repair partition {node.partition}"
+    """Under repair a tray is often off, and then only its controller's name for the partition tells."""
+    has_a_place = node.partition or node.state in (State.FAILED, State.PENDING)
+    if has_a_place and any(clique.holds(node) for clique in repair_cliques):
+        reason = " ".join(filter(None, ["in the repair partition", node.partition_name or node.partition]))
         return node._replace(state=State.OUT_FOR_REPAIR, reason=reason, partition=None)
     return node
 

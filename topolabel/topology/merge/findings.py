@@ -32,7 +32,13 @@ _FROM_THE_NODES = (
     codes.NOT_IN_SLURM,
     *_STATE_CODES.values(),
 )
-_FROM_THE_GPUS = (codes.GPU_DEGRADED, codes.SOURCES_DISAGREE)
+_FROM_THE_GPUS = (
+    codes.GPU_DEGRADED,
+    codes.SOURCES_DISAGREE,
+    codes.CONTROLLER_DISAGREES,
+    codes.PARTITION_DEGRADED,
+    codes.TRAY_WITHOUT_HOST,
+)
 
 
 def is_superseded(stored: Finding, fresh_fabric: bool, fresh_gpus: bool) -> bool:

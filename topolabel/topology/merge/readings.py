@@ -11,12 +11,13 @@ from topolabel.model.findings import Finding
 from topolabel.model.nodes import Node, rack_scale_product
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.model.snapshot import Snapshot
+from topolabel.topology.controllers import nodes as controllers
 from topolabel.topology.fabric import cabling
 from topolabel.topology.fabric import graph as fabric_graph
 from topolabel.topology.fabric.graph import FabricChoice, Graph
 from topolabel.topology.fabric.layout import Layout, lay_out
 from topolabel.topology.fabric.naming import remembered_names
-from topolabel.topology.merge import findings, instances, rack_names, spelling
+from topolabel.topology.merge import alignment, findings, instances, rack_names, spelling
 from topolabel.topology.merge.claims import Claim, RepairClique, resolve
 from topolabel.topology.racks import Racks
 
@@ -32,9 +33,11 @@ class MergeOptions:
 def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> Snapshot:
     readings = sorted(readings, key=_precedence)
     graph = _graph(readings, options.fabric)
-    named = spelling.unify(readings, options.nodes, graph.host_names() if graph else set())
+    fabric_hosts = graph.host_names() if graph else set()
+    named = spelling.unify(_with_controllers_nodes(readings, fabric_hosts), options.nodes, fabric_hosts)
     readings, matches, found = named.readings, named.matches, named.findings
     claims = _claims_by_node(readings, matches.aliases)
+    of_controllers = alignment.align(claims)
     on_fabric: set[str] = set()
     if graph:
         graph.rename_hosts(named.fabric_aliases)
@@ -62,6 +65,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         found += layout.findings
         found += findings.fabric_only_hosts(graph, on_fabric - names, names, named.chosen is not None)
     found += _source_findings(readings, matches.aliases, names, fresh_fabric=graph is not None)
+    found += [each for each in of_controllers if not names.isdisjoint(each.nodes)]
     found += findings.derive(nodes, covers, claims)
     known_racks = {domain: name for reading in reversed(readings) for domain, name in reading.racks.items()}
     racks, clashes = rack_names.names(nodes, options.racks, known_racks)
@@ -80,8 +84,14 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
 
 def claims_about(name: str, readings: Sequence[Reading], options: MergeOptions) -> list[Claim]:
     """What each source said of one node, most trusted first."""
-    named = spelling.unify(sorted(readings, key=_precedence), options.nodes, set())
-    return _claims_by_node(named.readings, named.matches.aliases).get(name, [])
+    named = spelling.unify(_with_controllers_nodes(sorted(readings, key=_precedence), ()), options.nodes, set())
+    claims = _claims_by_node(named.readings, named.matches.aliases)
+    alignment.align(claims)
+    return claims.get(name, [])
+
+
+def _with_controllers_nodes(readings: Sequence[Reading], fabric_hosts: Collection[str]) -> list[Reading]:
+    return sorted(controllers.with_nodes(readings, fabric_hosts), key=_precedence)
 
 
 def _precedence(reading: Reading) -> tuple[Trust, float, bool, str]:

@@ -30,6 +30,7 @@ _MEANINGS = {
     "pcibusid": "pci",
     "gpubusid": "pci",
     "platformmoduleid": "module",
+    "platformgpufabricguid": "guid",
     "platformchassisserialnumber": "chassis",
     "platformslotnumber": "slot",
     "platformtrayindex": "tray_index",
@@ -64,7 +65,7 @@ class _RowReader:
         self._shared_keys = [key for key in _SHARED if key in header.columns]
         positions = [header.columns[key] for key in self._shared_keys]
         self._shared_cells = itemgetter(*positions, positions[0])  # the repeat makes it a tuple, always
-        self._pci, self._uuid, self._module = map(header.columns.get, ("pci", "uuid", "module"))
+        self._pci, self._uuid, self._module, self._guid = map(header.columns.get, ("pci", "uuid", "module", "guid"))
         self._judged: dict[tuple[str, ...], tuple[Judgement, _TrayFacts | None] | None] = {}
 
     def row(self, line: str) -> Row | None:
@@ -85,6 +86,7 @@ class _RowReader:
             uuid=None if self._uuid is None else gpu_state.gpu_uuid(cells[self._uuid]),
             module=None if self._module is None else gpu_state.number(cells[self._module]),
             partition=judged[0].partition,
+            fabric_guid=None if self._guid is None else gpu_state.fabric_guid(cells[self._guid]),
         )
         return judged[0], gpu, judged[1]
 

@@ -25,7 +25,7 @@ _LINE = re.compile(
     r"|(?P<fabric>Fabric)(?=[ \t]*\n)"
     r"|(?P<title>State|Status|Clique ?Id|Cluster ?UUID|Summary|Bandwidth|Route Unhealthy|Incorrect Configuration"
     r"|GPU UUID|Module Id|Chassis Serial Number|Slot Number|Tray Index|Driver Version|Attached GPUs|Product Name"
-    r"|KMD Version|Unicast Pointer)"
+    r"|KMD Version|GPU Fabric GUID|Unicast Pointer)"
     r"[ \t]*:(?P<value>.*)"
     r")",
     re.IGNORECASE,
@@ -61,6 +61,7 @@ def read(host: str, text: str) -> NodeReport | None:
             uuid=gpu_state.gpu_uuid(gpu.get("gpuuuid")),
             module=gpu_state.number(gpu.get("moduleid")),
             partition=judgement.partition,
+            fabric_guid=gpu_state.fabric_guid(gpu.get("gpufabricguid")),
         )
         for gpu, judgement in zip(gpus, judgements, strict=True)
     )

@@ -54,6 +54,7 @@ def read(host: str, document: Document) -> NodeReport:
             uuid=gpu_state.gpu_uuid(gpu.findtext("uuid")),
             module=gpu_state.number(gpu.findtext("platformInfo/module_id")),
             partition=judgement.partition,
+            fabric_guid=gpu_state.fabric_guid(gpu.findtext("platformInfo/gpu_fabric_guid")),
         )
         for gpu, judgement in zip(gpus, judgements, strict=True)
     )

@@ -1,0 +1,1 @@
+"""From what NVLink controllers say of trays to what that says of nodes."""
