@@ -14,23 +14,24 @@ import os, subprocess, sys, time
 start = time.perf_counter()
 child = subprocess.Popen(sys.argv[2:], stdout=open(sys.argv[1], "wb"), stderr=subprocess.DEVNULL)
 _, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
+print(time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, os.waitstatus_to_exitcode(status))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu: float = 0
 
 
 def run(command: list[str], stdout: Path | str = os.devnull) -> Cost:
     launched = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, str(stdout), *command], capture_output=True, check=True
     )
-    seconds, megabytes, status = launched.stdout.split()
+    seconds, megabytes, cpu, status = launched.stdout.split()
     if int(status):
         sys.exit(f"{' '.join(command)} exited with {int(status)}")
-    return Cost(float(seconds), float(megabytes))
+    return Cost(float(seconds), float(megabytes), float(cpu))
 
 
 def timed(work) -> float:

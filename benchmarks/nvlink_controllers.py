@@ -4,7 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import TOPOLABEL, measure
+from measure import TOPOLABEL, run
+
 from tests.rigs import nmx
 from tests.rigs.loopback import serving
 from topolabel.demo.cluster import Cluster
@@ -17,7 +18,7 @@ def main(folder):
     hosts = list(cluster.hosts.values())
     racks = [nmx.Rack(hosts[start : start + 18]) for start in range(0, len(hosts), 18)]
     (folder / "smi.txt").write_text(nmx.smi(hosts))
-    show = [*TOPOLABEL, "show", "--from", folder / "smi.txt"]
+    show = [TOPOLABEL, "show", "--from", folder / "smi.txt"]
     print("| Source | CPU s | Peak MB |\n|---|---|---|")
     with nmx.nmx_c(*racks) as addresses:
         report("`nmx-c`, 556 controllers", [*show, "--provider=nmx-c", f"--param=url={addresses}"])
@@ -27,8 +28,8 @@ def main(folder):
 
 
 def report(title, command):
-    cost = measure(command)
-    print(f"| {title} | {cost.cpu:.1f} | {cost.peak:.0f} |")
+    cost = run(list(map(str, command)))
+    print(f"| {title} | {cost.cpu:.1f} | {cost.megabytes:.0f} |")
 
 
 if __name__ == "__main__":

@@ -94,9 +94,7 @@ def _on_partitions(assembly: Assembly, hosts: Mapping[WholeTray, str]) -> Iterat
             message = f"{title} lists {count} GPUs that the controller does not have, as after a tray was swapped."
             yield warning(codes.PARTITION_LOST_MEMBERS, f"{message} {codes.PARTITION_LOST_MEMBERS.remedy}")
     for partition in (each for each in assembly.unplaced if each.health not in (None, HEALTHY)):
-        message = (
-            f"{_in_words(partition)} {_health_in_words(partition)}, and NMX-M does not say in which rack."
-        )
+        message = f"{_in_words(partition)} {_health_in_words(partition)}, and NMX-M does not say in which rack."
         yield warning(codes.PARTITION_DEGRADED, message)
 
 
