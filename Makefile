@@ -12,6 +12,7 @@ demo: $(VENV)/run.stamp
 	$(BIN)/topolabel demo
 
 test: $(VENV)/dev.stamp
+	$(BIN)/python -m compileall -q topolabel tests/rigs
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 test-image: $(VENV)/dev.stamp

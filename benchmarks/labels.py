@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import TOPOLABEL, run, timed, verdict
 
-from tests.rigs import eventually
+from tests.rigs import eventually, without_extras
 from tests.rigs.daemon import Daemon
 from tests.rigs.kubernetes import NODES, ControlPlane
 from tests.support import save, script
@@ -53,7 +53,7 @@ def write_rates(kube, folder, hosts):
 
 
 def peak(folder, passes, *arguments, **environment):
-    daemon = Daemon(folder / "daemon.log", arguments, environment)
+    daemon = Daemon(folder / "daemon.log", arguments, environment | without_extras(folder))
     try:
         eventually(lambda: daemon.metric("topolabel_passes_total") >= passes, patience=600)
         return daemon.megabytes()

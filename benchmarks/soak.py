@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import verdict
 
-from tests.rigs import eventually
+from tests.rigs import eventually, without_extras
 from tests.rigs.daemon import Daemon
 from tests.rigs.kubernetes import NODES, ControlPlane
 from tests.support import save, script
@@ -54,6 +54,7 @@ def main():
             kube.add_nodes({host.name: {}} | {other.name: {keys.GPU_CLIQUE: other.partition} for other in rest})
             script(folder / "nvidia-smi", f"cat {save(folder, 'smi.xml', dumps.smi_xml(host))}")
             environment = {"KUBECONFIG": kube.kubeconfig(), "PATH": f"{folder}:{os.environ['PATH']}"}
+            environment |= without_extras(folder)
             for arguments in (
                 ["agent", f"--node={host.name}", "--interval=500ms"],
                 ["controller", "--provider=dra", "--debounce=200ms"],

@@ -24,3 +24,12 @@ def eventually(check, what="", patience=90):
         assert time.monotonic() < deadline, f"never happened: {what or check}"
         time.sleep(0.05)
     return value
+
+
+def without_extras(folder):
+    """As in the default image. Where Google's SDK is installed, the Kubernetes client loads 11 MB of it."""
+    hiding = folder / "no-extras"
+    hiding.mkdir(exist_ok=True)
+    for module in ("google", "grpc", "nebius", "oci"):
+        (hiding / f"{module}.py").write_text("raise ModuleNotFoundError(name=__name__)\n")
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(hiding), os.environ.get("PYTHONPATH")]))}

@@ -4,6 +4,7 @@ import base64
 import json
 from itertools import count
 
+from tests.rigs import without_extras
 from tests.support import ROOT, save
 
 CHART = ROOT / "deploy/chart"
@@ -66,6 +67,8 @@ class Release:
         """A Ready pod and its process. The pod is the daemon's `pod`."""
         pod = self.add_pod(component, node)
         arguments, environment = self.command(pod)
+        if component == "agent":
+            environment |= without_extras(self._folder)
         daemon = self._start_daemon(*arguments, *more_arguments, **environment | more_environment)
         daemon.pod = pod
         self.kube.set_pod_ready(pod, True)
