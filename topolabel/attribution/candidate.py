@@ -23,6 +23,7 @@ class Candidate:
     partition: str | None = None
     switch: str | None = None
     device: str | None = None
+    corroboration: Sequence[Event] = ()
 
     @cached_property
     def first(self) -> Event:

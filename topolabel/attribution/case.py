@@ -12,19 +12,20 @@ from topolabel.attribution.places import NOWHERE, Place, Places
 from topolabel.attribution.timeline import BURST, Timeline
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
-from topolabel.model.evidence import Event, Evidence, Execution, chronology
+from topolabel.model.evidence import Event, Evidence, EvidenceSource, Execution, chronology
 from topolabel.model.flight import FlightDump, Hang
 from topolabel.model.verdict import Lead
 from topolabel.rules import Catalog
 from topolabel.rules.schema import Rule, Tag
+from topolabel.topology.links.leaf_groups import box_of
 
 
-def bursts(events: Iterable[Event]) -> list[list[Event]]:
+def bursts(events: Iterable[Event], gap: float = BURST) -> list[list[Event]]:
     """Runs of events with no long gap. Undated ones go with the run before them."""
     runs: list[list[Event]] = []
     latest = None
     for event in sorted(events, key=chronology):
-        if not runs or (event.time is not None and event.time - (latest or runs[-1][-1].earliest or 0) > BURST):
+        if not runs or (event.time is not None and event.time - (latest or runs[-1][-1].earliest or 0) > gap):
             runs.append([])
         runs[-1].append(event)
         latest = event.time or latest
@@ -37,6 +38,7 @@ class Context(NamedTuple):
     only_job: bool
     state: str  # the job's own, or what its steps add to it
     lost_ports: Sequence[Event]  # of any host
+    lost_links: Sequence[Event]  # those that UFM saw go down, of any host
 
 
 class Case:
@@ -47,6 +49,7 @@ class Case:
         self.nodes = set(job.nodes)
         self.topology = topology
         self.evidence = evidence
+        self.link_faults = evidence.link_faults.get(job, ())
         self.catalog = catalog
         self.leads: list[Lead] = []
         self.context = context
@@ -77,6 +80,16 @@ class Case:
     @cached_property
     def hang(self) -> Hang:
         return flight.analyse(self.flight_dumps) if self.flight_dumps else Hang()
+
+    @cached_property
+    def switches(self) -> set[str]:
+        """Those that can carry the job's traffic."""
+        return self.topology.switches_between(self.nodes)
+
+    def is_an_uplink(self, event: Event) -> bool:
+        """Whether it is about a link between two of those."""
+        ends = event.fields.get("switch"), event.fields.get("peer_switch")
+        return all(ends) and all(box_of(end) in self.switches for end in ends)
 
     def place(self, node: str | None) -> Place:
         return self.places.get(node or "", NOWHERE)
@@ -152,6 +165,8 @@ class Case:
         first = alike[0]
         nodes = {candidate.node for candidate in alike if candidate.node}
         where = f" on {hostlist.brief(nodes, 60)}" if nodes else ""
+        if not nodes and first.first.source == EvidenceSource.UFM:
+            where = f" ({', '.join(sorted({each.device or each.switch or '' for each in alike})[:3])})"
         events = [event for candidate in alike for event in candidate.events]
         lead = Lead(rule=first.rule.id, message=f"{first.rule.says}{where}, but {why}.", events=events)
         if len(nodes) < 2:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from topolabel.attribution import conclusion, merging, ownership
+from topolabel.attribution import conclusion, erring_links, merging, ownership
 from topolabel.attribution.candidate import Candidate
 from topolabel.attribution.case import Case, Context
-from topolabel.attribution.detectors import hangs, hosts, infiniband, nvlink, silent_trays
+from topolabel.attribution.detectors import fabric_events, hangs, hosts, infiniband, nvlink, silent_trays
 from topolabel.attribution.filters import place, rivals, time
 from topolabel.attribution.filters.contract import ROUTINE, Filter
 from topolabel.attribution.places import Places
@@ -22,6 +22,7 @@ DETECTORS = (
     nvlink.detect,
     infiniband.ports,
     infiniband.paths,
+    fabric_events.detect,
     hangs.mismatches,
 )
 # In this order. Each sees only what those before it have left.
@@ -30,6 +31,7 @@ FILTERS: tuple[Filter, ...] = (
     time.part_of_the_start_or_the_end,
     place.outside_the_job,
     place.names_no_host,
+    time.clouds_word_is_untimely,
     time.after_the_stop,
     time.healed,
     time.outlived,
@@ -45,6 +47,7 @@ FILTERS: tuple[Filter, ...] = (
     rivals.after_signs_of_trouble,
     rivals.caught,
     rivals.the_program_failed_by_itself,
+    rivals.placed_better_by_ufm,
     place.on_too_many_nodes,
     rivals.explained,
     rivals.not_the_first_program_error,
@@ -62,6 +65,7 @@ def attribute(
     by_node = grouped(events, lambda event: event.node)
     hostless_by_job = grouped(by_node.get(None, ()), lambda event: event.job)
     lost_ports = [event for event in events if catalog[event.rule].tag == "ib-port"]
+    lost_links = [event for event in events if catalog[event.rule].tag == "fabric-link-down"]
     jobs_on = ownership.jobs_by_node(executions)
 
     def verdict_on(job: Execution) -> Verdict:
@@ -71,9 +75,14 @@ def attribute(
         own = [event for event in own if not ownership.ended_a_later_job(event, job, jobs_on)]
         if last_runs[job.id] is not job:  # a requeued job writes its output anew
             own = [event for event in own if not (event.in_job_output and event.has_no_time_at_all)]
-        context = Context(only_job=only_job, state=_state_of(job, last_steps), lost_ports=lost_ports)
+        context = Context(
+            only_job=only_job, state=_state_of(job, last_steps), lost_ports=lost_ports, lost_links=lost_links
+        )
         case = Case(job, places, replace(evidence, events=own), catalog, context)
-        return conclusion.verdict(case, _origins(case))
+        standing, links = _origins(case), erring_links.of_the_job(case)
+        if case.terminal_state != "pass":
+            standing = erring_links.weighed(case, links, standing)
+        return conclusion.verdict(case, standing, links)
 
     return list(map(verdict_on, executions))
 

@@ -32,6 +32,14 @@ def about_recovery(case: Case, origins: Sequence[Candidate]) -> Iterator[Lead]:
         yield Lead(rule="needs-recovery", message=message, events=own, node=node, gpu=gpu)
 
 
+def about_operators(acts: Sequence[Candidate]) -> Iterator[Lead]:
+    for alike in grouped(acts, lambda act: act.rule.id).values():
+        first, nodes = alike[0], hostlist.brief(act.node for act in alike if act.node)
+        message = f"{first.rule.says}: {nodes}, at {stamp(first.time)}. {first.rule.action_for(first)}"
+        events = [event for act in alike for event in act.events]
+        yield Lead(rule=first.rule.id, message=message, events=events, node=first.node if len(alike) == 1 else None)
+
+
 def about_the_hang(case: Case, stuck_ranks: Sequence[int]) -> Iterator[Lead]:
     timeline, stalls = case.timeline, case.timeline.stalls
     ran_out_of_time = case.sub_domain_by_state == "expected"

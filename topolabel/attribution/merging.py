@@ -24,7 +24,7 @@ def merged(case: Case, candidates: Sequence[Candidate]) -> list[Candidate]:
             candidate.cause,
             candidate.node,
             candidate.domain,
-            candidate.switch if device else None,
+            candidate.switch if device or candidate.rule.tag == "fabric-switch-failed" else None,
             device,
         )
 

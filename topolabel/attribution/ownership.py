@@ -89,7 +89,7 @@ def _is_another_cgroup(cgroup: str, job: Execution) -> bool:
 def _is_from_nearby(event: Event, nodes: set[str], places: Mapping[str, Place], only_job: bool) -> bool:
     if event.node:
         return event.node in (nodes if event.in_job_output else places)
-    if event.job:
+    if event.job or event.source == EvidenceSource.UFM:  # the topology tells whose switch it is
         return True
     return event.path_host in nodes if event.path_host else only_job
 
@@ -126,7 +126,7 @@ def _by_time(job: Execution, events: Sequence[Event]) -> tuple[list[Event], list
 
 
 def _placed(event: Event, job: Execution, ranks: Ranks, trusts_paths: bool) -> Event:
-    if event.source == EvidenceSource.SWITCH_LOG:
+    if event.source in (EvidenceSource.SWITCH_LOG, EvidenceSource.UFM, EvidenceSource.CLOUD):
         return event
     if event.in_job_output:
         event = event._replace(rank=ranks.rank_of(event))

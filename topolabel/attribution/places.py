@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
 from topolabel.model.nodes import Node, State
 from topolabel.model.snapshot import Snapshot
+from topolabel.topology.links.matching import host_key
 
 
 class Place(NamedTuple):
@@ -33,6 +35,25 @@ class Places:
         """What most of them have; one that has lost a GPU still had its rank."""
         counts = Counter(len(self.nodes[name].gpus) for name in nodes if name in self.nodes and self.nodes[name].gpus)
         return counts.most_common(1)[0][0] if counts else None
+
+    def cable_count(self, node: str) -> int:
+        return self._cable_counts[host_key(node)]
+
+    @cached_property
+    def _cable_counts(self) -> Counter[str | None]:
+        return Counter(host_key(cable.node) for cable in (self.snapshot.cables if self.snapshot else ()))
+
+    def switches_between(self, nodes: Collection[str]) -> set[str]:
+        """Their leaves, and the switches above those up to the first group that has them all."""
+        groups = self.snapshot.switch_groups if self.snapshot and len(nodes) > 1 else ()
+        paths = {self.nodes[name].switches for name in nodes if name in self.nodes and self.nodes[name].switches}
+        used: set[str] = set()
+        for tier in range(max(map(len, paths), default=0)):
+            names = {path[tier] for path in paths if tier < len(path)}
+            used |= names
+            if len(names) == 1:
+                break
+        return {switch for group in groups if group.name in used for switch in group.members}
 
     def for_job(self, nodes: Collection[str]) -> dict[str, Place]:
         """The job's nodes and the rest of their racks. A dead tray is placed with its neighbours."""

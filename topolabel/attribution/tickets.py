@@ -3,6 +3,7 @@
 from topolabel.attribution.candidate import Candidate
 from topolabel.attribution.case import Case
 from topolabel.model.cables import Cable
+from topolabel.model.evidence import EvidenceSource
 from topolabel.model.verdict import RepairTicket
 from topolabel.topology.links import health
 
@@ -10,7 +11,7 @@ from topolabel.topology.links import health
 def ticket_for(case: Case, candidate: Candidate) -> RepairTicket:
     node = case.topology.nodes.get(candidate.node or "")
     tray = node.tray if node else None
-    cable = _cable(case, candidate) if candidate.kind == "ib-port" else None
+    cable = _as_reported(candidate) or (_cable(case, candidate) if candidate.kind == "ib-port" else None)
     return RepairTicket(
         chassis_serial=tray.chassis if tray else None,
         slot=tray.slot if tray else None,
@@ -28,6 +29,17 @@ def _gpu_uuid(case: Case, candidate: Candidate) -> str | None:
     node = case.topology.nodes.get(candidate.node or "")
     listed = (gpu.uuid for gpu in (node.gpus if node else ()) if gpu.pci == candidate.gpu)
     return next(told, None) or next(listed, None)
+
+
+def _as_reported(candidate: Candidate) -> Cable | None:
+    """UFM and the counters name the switch's end as it was, which a later scan may not."""
+    if candidate.rule.tag == "fabric-switch-failed":
+        return Cable(switch=candidate.switch)
+    for event in (*candidate.events, *candidate.corroboration):
+        if event.source in (EvidenceSource.UFM, EvidenceSource.LINKS) and "switch" in event.fields:
+            port = event.fields.get("port", "")
+            return Cable(switch=event.fields["switch"], port=int(port) if port.isdecimal() else None)
+    return None
 
 
 def _cable(case: Case, candidate: Candidate) -> Cable | None:

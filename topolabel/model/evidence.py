@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from topolabel.model.flight import FlightDump
+from topolabel.model.link_faults import LinkFault
 
 # Clocks differ and logs lag, so evidence counts for this long after a job's end. Seconds.
 GRACE = 120
@@ -24,6 +25,9 @@ class EvidenceSource(StrEnum):
     SWITCH_LOG = "switch_log"
     METRICS = "metrics"
     CERTIFICATION = "certification"
+    UFM = "ufmlog"
+    CLOUD = "csp_event"
+    LINKS = "links"
     SCHEDULER = "scheduler"
     TOPOLOGY = "topology"
     HISTORY = "history"
@@ -152,3 +156,4 @@ class Evidence:
     # For nodes that were looked for: the time of the last line of any kind that each logged.
     last_lines: Mapping[str, Event] = field(default_factory=dict)
     flight_dumps: Mapping[str | None, Sequence[FlightDump]] = field(default_factory=dict)  # by the job in their path
+    link_faults: Mapping[Execution, Sequence[LinkFault]] = field(default_factory=dict)

@@ -45,6 +45,7 @@ class Origin:
     partition: str | None = None
     switch: str | None = None
     device: str | None = None
+    corroboration: Sequence[Event] = ()  # what its link showed, perhaps days apart from the fault
     victims: Sequence[str] = ()
     ticket: RepairTicket = field(default_factory=RepairTicket)
 

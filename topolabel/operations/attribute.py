@@ -19,8 +19,10 @@ from topolabel.collectors.logs.files import LogFiles
 from topolabel.collectors.logs.gatherer import Gatherer
 from topolabel.collectors.logs.matcher import Matcher
 from topolabel.model.evidence import ConnectorReport, Evidence, EvidenceSource, Execution, chronology
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.snapshot import Snapshot
 from topolabel.model.verdict import Verdict
+from topolabel.operations import link_evidence
 from topolabel.providers.saved import split_host
 from topolabel.rules import Catalog
 from topolabel.store.history import History
@@ -43,6 +45,7 @@ class EvidenceRequest:
     reports: Sequence[ConnectorReport] = ()  # of what was collected before
     live: Collector | None = None
     reads_job_output: bool = False  # from where the scheduler says that it is
+    later_link_faults: Mapping[Execution, Sequence[LinkFault]] = field(default_factory=dict)
 
 
 def attribute(
@@ -57,9 +60,8 @@ def attribute(
     nodes = {node for execution in executions for node in execution.nodes} | {
         n.name for n in (snapshot.nodes if snapshot else ())
     }
-    gatherer = Gatherer(
-        Matcher(catalog), executions, nodes, sources.timezone, snapshot.host_names() if snapshot else None
-    )
+    host_names, list_cables = (snapshot.host_names(), snapshot.list_cables) if snapshot else ({}, tuple)
+    gatherer = Gatherer(Matcher(catalog), executions, nodes, sources.timezone, host_names, list_cables)
     files = LogFiles(gatherer, progress)
     files.boot_times = {gatherer.node(host) or host: moment for host, moment in sources.boot_times.items()}
     reports = list(sources.reports)
@@ -73,11 +75,16 @@ def attribute(
     present = files.sources | {
         report.source for report in collected if report.status == "ok" or report.observation_count
     }
+    known_faults = link_evidence.faults_of(snapshot, {node for job in executions for node in job.nodes})
     evidence = Evidence(
         events=gatherer.events(),
         reports=reports + collected,
         sources=frozenset(present),
         flight_dumps=files.flight_dumps,
+        link_faults={
+            job: link_evidence.spelled([*known_faults, *sources.later_link_faults.get(job, ())], gatherer.node)
+            for job in executions
+        },
     )
     verdicts = attribution.attribute(executions, snapshot, evidence, catalog)
     silence = next(rule.id for rule in catalog.values() if rule.tag == "compute-tray-silent")
@@ -103,7 +110,8 @@ def on_their_topologies(
     found = {}
     for then, said, jobs in group_by_topology(executions, history, current):
         then = then and then.spelled_as({node for execution in jobs for node in execution.nodes})
-        own = replace(sources, reports=[*sources.reports, *said])
+        later = link_evidence.later_faults(jobs, history, current)
+        own = replace(sources, reports=[*sources.reports, *said], later_link_faults=later)
         for verdict in attribute(jobs, then, own, catalog, progress, ledger):
             found[verdict.execution] = verdict, then
     return [found[execution] for execution in executions]

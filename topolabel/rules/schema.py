@@ -15,14 +15,15 @@ Tag = Literal[
     "link-signal", "link-peer", "link-software", "link-down", "link-sympathetic", "first-link", "link-logic",
     "cites-fault", "nvlink-loss", "remote-access", "gpu-unreachable", "switch-reboot", "switch-fatal", "switch-port",
     "ib-port", "ib-retry", "cannot-connect", "peer-lost", "stall", "healed", "recovery", "boot", "kill", "not-ready",
-    "node-lost", "looks-dead", "taken-down",
+    "node-lost", "looks-dead", "taken-down", "operators-act",
+    "fabric-link-down", "fabric-node-down", "fabric-switch-down", "fabric-switch-up", "link-errors",
     "bug", "gpu-fault", "exception", "traceback", "crash", "killed", "death", "echo", "error-text",
     "progress", "placement", "address", "identity",
     # Each of these is the tag of one inferred rule.
     "switch-asic-failed", "switch-tray-failed", "switch-side-failed", "switch-ports-failed", "host-switch-failed",
     "gpu-all-links-down", "gpu-never-reset", "compute-tray-failed", "compute-tray-silent", "ib-switch-failed",
     "network-path-failed", "network-never-worked", "collective-mismatch", "scheduler-node-fail",
-    "scheduler-out-of-memory",
+    "scheduler-out-of-memory", "fabric-switch-failed", "fabric-uplink-down", "ib-link-erring", "nvlink-erring",
 ]  # fmt: skip
 _UNKNOWN = {"node": "the node"}
 _PLACEHOLDER = re.compile(r"\{(node|gpu|link|domain|switch|device)\}")

@@ -13,7 +13,7 @@ from topolabel.collectors.logs.matcher import Matcher
 from topolabel.collectors.metrics import series as metrics
 from topolabel.model.evidence import ConnectorReport
 from topolabel.model.verdict import Verdict
-from topolabel.operations import attribute
+from topolabel.operations import attribute, link_evidence
 from topolabel.operations.live_evidence import LiveEvidence, Task
 from topolabel.operations.sources import history_of
 from topolabel.server import observations, responses
@@ -51,7 +51,8 @@ def _verdict(server: ServerState, workload: Workload, stored: list[StoredObserva
         current = server.snapshot()
     except TopolabelError as error:
         reports.append(ConnectorReport(connector="topology", source="topology", status="error", reason=str(error)))
-    ((known, said, _),) = attribute.group_by_topology([execution], history_of(server.sources), current)
+    history = history_of(server.sources)
+    ((known, said, _),) = attribute.group_by_topology([execution], history, current)
     by_kind: dict[str, list[StoredObservation]] = {}
     for observation in stored:
         kind = (
@@ -64,7 +65,10 @@ def _verdict(server: ServerState, workload: Workload, stored: list[StoredObserva
     ]
     live = LiveEvidence(params=config.collector_params(), more=posted)
     sources = attribute.EvidenceRequest(
-        timezone=clock.zone(workload.timezone or "UTC"), reports=reports + said, live=live
+        timezone=clock.zone(workload.timezone or "UTC"),
+        reports=reports + said,
+        live=live,
+        later_link_faults=link_evidence.later_faults([execution], history, current),
     )
     return attribute.attribute([execution], workload.topology(known), sources, server.catalog, ledger=server.ledger)[0]
 

@@ -2,12 +2,16 @@
 
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from datetime import UTC
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from topolabel.base.errors import InputError
+from topolabel.collectors.logs import event_records, prefix
 from topolabel.collectors.logs.matcher import Matcher
 from topolabel.server.state import RefusalError
 from topolabel.server.workloads import seconds
@@ -137,6 +141,32 @@ def _listed(body: str) -> Iterator[ObservedEntry]:
     return (ObservedEntry(item if isinstance(item, str) else json.dumps(item)) for item in json.loads(body) + [])  # noqa: RUF005
 
 
+def _ufm_log(body: str) -> Iterator[ObservedEntry]:
+    """Lines of the event log, a JSON list of them, or a reply of `app/events`."""
+    if re.match(r'\s*\[\s*["\]]', body):
+        return _listed(body)
+    if re.match(r"\s*(?:\[\s*)?\{", body):
+        return (ObservedEntry(text) for _, text in event_records.ufm_lines(body))
+    return _lines(body)
+
+
+def _cloud_events(body: str) -> Iterator[ObservedEntry]:
+    for item in json.loads(body) + []:  # noqa: RUF005
+        yield ObservedEntry(item if isinstance(item, str) else event_records.cloud_line({**item}))
+
+
+def _as_a_line(entry: ObservedEntry) -> ObservedEntry:
+    """An entry of a time series may hold one of UFM's events as JSON."""
+    is_json = entry.text.startswith("{") and event_records.is_from_ufm(entry.text.encode(errors="replace"))
+    return entry._replace(text=" ".join(text for _, text in event_records.ufm_lines(entry.text))) if is_json else entry
+
+
+def _lacks_its_time(entry: ObservedEntry, context: ObservationContext) -> bool:
+    if context.format == "csp_event_list":  # its time is read when the job's zone is at hand
+        return prefix.read(entry.text, time.time(), UTC).time is None
+    return entry.time is None and (context.source in ("syslog", "health_check", "csp_event") or entry.value is not None)
+
+
 # Format -> its reader, and the sources that may use it (none for any).
 _FORMATS: dict[str, tuple[Callable[[str], Iterator[ObservedEntry]], tuple[str, ...]]] = {
     "entry_timeseries": (_entry_timeseries, ()),
@@ -145,8 +175,8 @@ _FORMATS: dict[str, tuple[Callable[[str], Iterator[ObservedEntry]], tuple[str, .
     "raw_log": (_lines, ("applog", "network_syslog")),
     "raw_loki_streams": (_loki, _LOGS),
     "loki_dict_list": (_loki, _LOGS),
-    "ufmlog": (_lines, ("ufmlog",)),
-    "csp_event_list": (_listed, ("csp_event",)),
+    "ufmlog": (_ufm_log, ("ufmlog",)),
+    "csp_event_list": (_cloud_events, ("csp_event",)),
     "prometheus_metrics": (_prometheus, ("node_metrics", "nvlink_metrics", "ib_metrics", "eth_metrics")),
 }
 
@@ -162,7 +192,8 @@ def ingest(observation: Observation, matcher: Matcher) -> tuple[list[ObservedEnt
         raise RefusalError(400, {"model_type": error, "source": context.source, "format": context.format})
     try:
         entries = list(read(observation.body))
-    except (ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError, RecursionError):
+        entries = list(map(_as_a_line, entries)) if context.source == "ufmlog" else entries
+    except (InputError, ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError, RecursionError):
         raise RefusalError(400, {"model_type": "InvalidObservationBodyError", "format": context.format}) from None
     interval = context.time_interval if context.format == "entry_timeseries" else None
     start, end = (seconds(interval.start), seconds(interval.end)) if interval else (None, None)
@@ -170,9 +201,7 @@ def ingest(observation: Observation, matcher: Matcher) -> tuple[list[ObservedEnt
     kept = []
     dropped: Counter[str] = Counter()
     for entry in entries:
-        if entry.time is None and (
-            context.source in ("syslog", "health_check", "csp_event") or entry.value is not None
-        ):
+        if _lacks_its_time(entry, context):
             dropped["no_timestamp"] += 1
         elif entry.time is not None and not (start or 0) <= entry.time <= (end or 2**35):
             dropped["outside_window"] += 1

@@ -93,6 +93,12 @@ class History:
     def load(file: Path) -> Snapshot:
         return stored.load(str(file))
 
+    @staticmethod
+    def tells_of_bad_links(file: Path) -> bool:
+        """Most entries do not, and need not be parsed for them."""
+        text = document.load(str(file)).text
+        return '"link_faults":' in text or '"lost_cables":' in text
+
     def expected_cabling(self, moment: datetime) -> ExpectedCabling:
         """Each cable as the history first saw it. Entries from runs that scanned no fabric are passed over."""
         entry = self.last_scan(moment)

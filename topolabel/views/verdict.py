@@ -34,6 +34,8 @@ def part(origin: Origin, racks: Racks) -> str:
     rack = f" in rack {racks.name(origin.domain)}" if origin.domain else ""
     on = f" on {origin.node}" if origin.node else ""
     link = "a link" if origin.link is None else f"link {origin.link}"
+    if origin.kind == "ib-switch" and (switch := origin.ticket.switch):
+        return f"the cable in {origin.device}" if origin.device else f"InfiniBand switch {switch}"
     return {
         "link": f"{link} of {gpu}{on}" if origin.node else f"a trunk link{rack}",
         "gpu": f"{gpu}{on}",
@@ -139,7 +141,11 @@ def _advice(verdict: Verdict) -> Iterator[str]:
 
 
 def _evidence(verdict: Verdict) -> Iterator[str]:
-    causes = [event for origin in verdict.origins for event in sorted(origin.events, key=chronology)[:4]]
+    causes = [
+        event
+        for origin in verdict.origins
+        for event in (*sorted(origin.events, key=chronology)[:4], *origin.corroboration[:2])
+    ]
     events = causes[:_QUOTED] + [event for event in verdict.symptoms if event not in causes][:3]
     if events:
         yield "Evidence, in time order (> marks the origin's):"

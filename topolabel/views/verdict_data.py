@@ -75,7 +75,7 @@ def to_faults(verdict: Verdict, racks: Racks) -> list[Fault]:
 def _origin(origin: Origin) -> dict[str, Any]:
     data = _pick(origin, "kind node gpu link domain partition switch device confidence cause action victims rule")
     ticket = origin.ticket._asdict() if origin.cause == "hardware" else None
-    return data | {"ticket": ticket, "evidence": _evidence(origin.events)}
+    return data | {"ticket": ticket, "evidence": _evidence(origin.events) + _evidence(origin.corroboration)}
 
 
 def _evidence(events: Sequence[Event]) -> list[dict[str, Any]]:

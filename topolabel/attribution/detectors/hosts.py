@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from topolabel.attribution.candidate import Candidate
 from topolabel.attribution.case import Case, bursts
+from topolabel.attribution.detectors.fabric_events import FABRIC_TAGS
 from topolabel.attribution.detectors.nvlink import LINK_TAGS
 from topolabel.base.grouping import grouped
 from topolabel.model.evidence import Event, EvidenceSource, chronology
@@ -20,7 +21,7 @@ def named_by_a_rule(case: Case) -> Iterator[Candidate]:
         event
         for event in case.events
         if case.catalog[event.rule].role == "origin" and event.source != EvidenceSource.SWITCH_LOG
-        if case.tag_of(event) not in (*LINK_TAGS, "ib-port")
+        if case.tag_of(event) not in (*LINK_TAGS, *FABRIC_TAGS, "ib-port")
     )
 
     def story(event: Event) -> tuple[object, ...]:

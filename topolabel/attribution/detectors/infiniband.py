@@ -1,13 +1,17 @@
 """Tells a port from a leaf by how many hosts lost the same rail, and both from a path that nobody can place."""
 
+import re
 from collections.abc import Iterator
+from math import inf
 
 from topolabel.attribution.candidate import Candidate
 from topolabel.attribution.case import Case, bursts
+from topolabel.attribution.timeline import BURST
 from topolabel.base.grouping import grouped
 from topolabel.model.evidence import Event
 
 _AT_ONCE = 3  # seconds
+_LONGEST_RETRYING = 300  # seconds; NCCL gives up after about 30 by default, and sites raise that
 
 
 def ports(case: Case) -> Iterator[Candidate]:
@@ -37,10 +41,33 @@ def _at_the_same_moment(case: Case, own: Event) -> list[Event]:
     ]
 
 
-def paths(case: Case) -> Iterator[Candidate]:
+def is_a_device_name(adapter: str | None) -> bool:
+    """As its host's kernel and NCCL would spell it, unlike a GUID or `HCA-1`."""
+    return bool(adapter and re.fullmatch(r"[a-z]\w+", adapter))
+
+
+def retries_that_came_first(case: Case) -> list[Event]:
     """Retries also run out when the peer's process has died, so they count only if they came first."""
     retries = case.symptoms_tagged("ib-retry")
-    if not retries or any(death.surely_precedes(retries[0]) for death in case.tagged("death", "killed")[:1]):
+    if retries and any(death.surely_precedes(retries[0]) for death in case.tagged("death", "killed")[:1]):
+        return []
+    return retries
+
+
+def retries_ran_out_after(case: Case, fault: Event) -> bool:
+    """Soon enough to follow from it. A line with no time of its own lies between its neighbours' and the job's end."""
+    if fault.time is None:
+        return False
+    for retry in retries_that_came_first(case):
+        earliest = retry.earliest or retry.latest or case.timeline.end or inf
+        latest = retry.latest or case.timeline.end or inf
+        if earliest <= fault.time + _LONGEST_RETRYING and latest >= fault.time - BURST:
+            return True
+    return False
+
+
+def paths(case: Case) -> Iterator[Candidate]:
+    if not (retries := retries_that_came_first(case)):
         return
     leaves = {case.place(peer).leaf for peer in peers_of(case, retries)}
     spans_leaves = len({case.place(node).leaf for node in case.nodes}) > 1

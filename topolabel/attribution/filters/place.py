@@ -28,6 +28,7 @@ def names_no_host(case: Case, candidates: Sequence[Candidate]) -> Removals:
             candidate.cause == "hardware" and candidate.rule.spreads != "domain" and not candidate.rule.signal.inferred
         )
         is_a_nodes_part |= candidate.kind in ("gpu", "compute-tray")
+        is_a_nodes_part |= first.source == EvidenceSource.CLOUD
         if is_a_nodes_part and not (candidate.node or first.in_job_output or first.source == EvidenceSource.SWITCH_LOG):
             yield candidate, "the line names no host; give the log as HOST=FILE"
 

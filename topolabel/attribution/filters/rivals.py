@@ -8,13 +8,15 @@ from collections.abc import Sequence
 
 from topolabel.attribution.candidate import Candidate
 from topolabel.attribution.case import Case
+from topolabel.attribution.detectors.infiniband import is_a_device_name
 from topolabel.attribution.filters.contract import ROUTINE, Removals
 from topolabel.attribution.filters.place import ANY_NEIGHBOURS
 from topolabel.attribution.timeline import BURST
 from topolabel.base.grouping import grouped
-from topolabel.model.evidence import Event, chronology
+from topolabel.model.evidence import Event, EvidenceSource, chronology
 
 _ONE_REPORT = 60  # lines; errors of one rank that lie this close are one chain of exceptions
+_NETWORK = ("ib-port", "ib-switch")
 _VAGUE = ("traceback", "exception", "crash")  # tags that say that the program died, but not whose fault that was
 # A line about one GPU says more than one about its whole node.
 _KINDS = ("gpu", "link", "switch-asic", "compute-tray", "ib-port", "ib-switch", "storage", "software")
@@ -75,7 +77,7 @@ def _is_survivable(candidate: Candidate) -> bool:
 
 def node_lost_for_another_reason(case: Case, candidates: Sequence[Candidate]) -> Removals:
     """Slurm gives a node up when its daemons die or an administrator says so, as well as when it breaks."""
-    lost = [each for each in candidates if each.rule.tag in ("node-lost", "scheduler-node-fail")]
+    lost = [each for each in candidates if each.rule.tag in ("node-lost", "scheduler-node-fail", "fabric-node-down")]
     reasons = {each.node: each for each in candidates if each.rule.tag in ("looks-dead", "taken-down")}
     for candidate in lost:
         if reason := reasons.get(candidate.node):
@@ -111,13 +113,31 @@ def the_program_failed_by_itself(case: Case, candidates: Sequence[Candidate]) ->
 
 def _came_after(case: Case, candidate: Candidate, program: Candidate) -> bool:
     own, earlier = candidate.first, program.first
-    is_soft = candidate.cause != "hardware" or candidate.kind in ("ib-port", "ib-switch")
+    is_soft = candidate.cause != "hardware" or candidate.kind in _NETWORK
     if is_soft and (own.in_job_output or candidate.rule.signal.inferred) and earlier.surely_precedes(own):
         return not (program.rule.tag in _VAGUE and _in_one_report(earlier, own))
     # What a program only logged says little against a broken part, however early it was.
     was_fatal = not earlier.in_job_output or program.rule.tag == "crash" or "uncaught" in earlier.fields
     is_after_the_end = case.is_late(own) and (program.rule.tag == "bug" or not program.is_weak)
     return (was_fatal or program.rule.tag == "bug") and (earlier.surely_precedes(own, by=BURST) or is_after_the_end)
+
+
+def placed_better_by_ufm(case: Case, candidates: Sequence[Candidate]) -> Removals:
+    """A host sees only its own end of a cable, and UFM sees which switch is at the other."""
+    by_ufm = [each for each in candidates if each.first.source == EvidenceSource.UFM and each.kind in _NETWORK]
+    cut_off = {(e.node, e.fields.get("device")) for each in by_ufm if each.kind == "ib-switch" for e in each.events}
+
+    def is_cut_off(event: Event) -> bool:
+        device = event.fields.get("device")
+        return any(
+            node and node == event.node and (own == device or not is_a_device_name(own)) for node, own in cut_off
+        )
+
+    for candidate in candidates:
+        if by_ufm and candidate.kind in _NETWORK and candidate not in by_ufm:
+            is_a_guess = all(case.tag_of(event) == "ib-retry" for event in candidate.events)
+            if is_a_guess or any(map(is_cut_off, candidate.events)):
+                yield candidate, ROUTINE
 
 
 def explained(case: Case, candidates: Sequence[Candidate]) -> Removals:

@@ -8,13 +8,14 @@ from topolabel.attribution.filters.contract import ROUTINE, Removals
 from topolabel.attribution.timeline import BURST
 from topolabel.base.clock import stamp
 from topolabel.base.grouping import grouped
-from topolabel.model.evidence import Event
+from topolabel.model.evidence import Event, EvidenceSource
 
 _PROLOG = 60  # seconds after the start in which services restart and nodes finish booting
 # A broken part can take this long to stall a job, as when no rank needs it during a checkpoint. Seconds.
 _LONGEST_FUSE = 1800
 # A passing fault stalls a job at once or not at all; this allows for clocks and for a slow step. Seconds.
 _SHORT_FUSE = 300
+_LONGEST_NOTICE = 600  # seconds from a cloud's word that it is taking a node to the job's noticing
 
 
 def _is_lasting(candidate: Candidate) -> bool:
@@ -47,6 +48,23 @@ def part_of_the_start_or_the_end(case: Case, candidates: Sequence[Candidate]) ->
             or (is_soft and candidate.is_weak and times and min(times) > end and not candidate.first.in_job_output)
         ):
             yield candidate, ROUTINE
+
+
+def clouds_word_is_untimely(case: Case, candidates: Sequence[Candidate]) -> Removals:
+    """A cloud keeps its events for days, and much of its maintenance stops no job."""
+    timeline = case.timeline
+    signs = [timeline.stalled_at, timeline.end, *(event.time for event in timeline.symptoms)]
+    trouble = min(filter(None, signs), default=None)
+    for candidate in (each for each in candidates if each.first.source == EvidenceSource.CLOUD):
+        was_given_up = candidate.node == case.job.failed_node
+        if not (latest := candidate.last.time):
+            yield candidate, "the line has no date"
+        elif candidate.rule.tag != "operators-act":
+            continue
+        elif case.is_late(candidate.first):
+            yield candidate, "only after the job had ended"
+        elif trouble and latest < trouble - _LONGEST_NOTICE and not was_given_up:
+            yield candidate, f"that was at {stamp(latest)}, long before the job failed"
 
 
 def after_the_stop(case: Case, candidates: Sequence[Candidate]) -> Removals:
@@ -125,7 +143,9 @@ def from_any_run(case: Case, candidates: Sequence[Candidate]) -> Removals:
 
 def healed(case: Case, candidates: Sequence[Candidate]) -> Removals:
     """A port that is back in seconds can still have broken every connection through it."""
-    recoveries = grouped(case.tagged("healed"), lambda event: (event.node, event.fields.get("device")))
+    recoveries = grouped(
+        case.tagged("healed", "fabric-switch-up"), lambda event: (event.node, event.fields.get("device"))
+    )
     for candidate in candidates:
         backs = [_recovery_from(event, recoveries) for event in candidate.events]
         if all(backs) and (back := backs[-1]) and not _hurt_the_job(case, candidate.first, back):

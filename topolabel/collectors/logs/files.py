@@ -7,9 +7,10 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from topolabel.base import document
 from topolabel.base.errors import InputError
 from topolabel.base.progress import Progress, no_progress
-from topolabel.collectors.logs import chunks, flight_dumps, provenance, scanning
+from topolabel.collectors.logs import chunks, event_records, flight_dumps, provenance, scanning
 from topolabel.collectors.logs.gatherer import Gatherer
 from topolabel.collectors.logs.log_files import LogFile, Opener, log_files
 from topolabel.collectors.logs.stream import Stream
@@ -17,6 +18,8 @@ from topolabel.model.evidence import ConnectorReport, Event, EvidenceSource
 from topolabel.model.flight import FlightDump
 
 _SAMPLED_LINES = 50
+# Logs in which no rule finds anything are reported as the first of these that one of them is.
+_KINDS = (EvidenceSource.SYSLOG, EvidenceSource.APPLOG, EvidenceSource.UFM, EvidenceSource.CLOUD)
 
 
 class LogFiles:
@@ -64,7 +67,7 @@ class LogFiles:
             total.remarks.append(f"left out as another job's: {_first_of(of_other_jobs)}")
         if kinds == {None}:
             total.remarks.append("it is empty")
-        kind = EvidenceSource.SYSLOG if EvidenceSource.SYSLOG in kinds else EvidenceSource.APPLOG
+        kind = next((kind for kind in _KINDS if kind in kinds), EvidenceSource.APPLOG)
         return total.reports("file", path, EvidenceSource.SWITCH_LOG if domain else kind, _first_of(errors))
 
     def _is_another_jobs(self, job_id: str | None) -> bool:
@@ -78,9 +81,17 @@ class LogFiles:
             self.flight_dumps.setdefault(job, []).append(flight_dumps.read(file.content(), file.name))
             stream.counts[EvidenceSource.APPLOG] += 1
             return EvidenceSource.APPLOG
+        if not stream.job and event_records.is_from_ufm(file.head()):
+            for number, text in event_records.ufm_lines(document.decode(file.content())):
+                self.gatherer.take(self.gatherer.line(text), stream, number)
+            return EvidenceSource.UFM
         log = file.chunks()
         if not (start := next(filter(None, log), None)):
             return None
+        if not (stream.job or stream.domain) and (kind := provenance.events_in(start)):
+            stream.host = stream.host or provenance.host_in_name(file.path.name, self.gatherer.hosts)
+            scanning.scan(chain([start], log), self.gatherer, stream)
+            return kind
         stream.is_job_output = bool(stream.job) or not (stream.domain or provenance.is_system_log(file.path, start))
         if stream.is_job_output:
             self._place_job_output(file, stream)

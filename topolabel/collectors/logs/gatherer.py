@@ -17,6 +17,8 @@ from topolabel.collectors.logs.hosts import KnownHosts
 from topolabel.collectors.logs.matcher import Matcher, RuleMatch
 from topolabel.collectors.logs.prefix import LogLine
 from topolabel.collectors.logs.stream import MAX_EVENTS, Stream
+from topolabel.collectors.logs.ufm_ends import UfmEnds
+from topolabel.model.cables import Cable
 from topolabel.model.evidence import GRACE, WIDEST_ZONE_ERROR, Event, EvidenceSource, Execution, Fields
 from topolabel.rules.schema import Rule
 
@@ -26,6 +28,7 @@ _MAX_TEXT = 400
 _SLICE = 600  # seconds; near a job, a first and a last line are kept for each
 # Of these a job's output can hold any number, and only the last few of each log matter.
 _MOST_KEPT = {"progress": 4, "error-text": 50}
+_ABOUT_WHOLE_DEVICES = ("fabric-node-down", "fabric-switch-down", "fabric-switch-up")
 # torchrun's [rank3], Open MPI's [1,3]<stderr>
 _RANK = re.compile(r"\[rank([0-9]{1,7})\]|\[[0-9]+,([0-9]{1,7})\]<std")
 _TASK = re.compile(r" {0,5}([0-9]{1,6}): ")
@@ -59,11 +62,13 @@ class Gatherer:
         nodes: Collection[str],
         local: tzinfo | None,
         host_names: Mapping[str, str] | None = None,
+        list_cables: Callable[[], Sequence[Cable]] = tuple,
     ) -> None:
         self.matcher = matcher
         self.executions = executions
         self.local = local
         self.hosts = KnownHosts(nodes, host_names or {})
+        self._ufm_ends = UfmEnds(self.hosts, list_cables)
         self.last_uptimes: dict[str, float] = {}  # by stream
         moments = sorted(moment for job in executions for moment in (job.start, job.end) if moment)
         self.near = moments[len(moments) // 2] if moments else time.time()
@@ -99,14 +104,18 @@ class Gatherer:
         if match := self.matcher.match(line.text, stream.is_job_output, above):
             self.keep(match, line, stream, number)
         elif xid.is_damaged(line.text):
-            stream.unreadable += 1
-            stream.first_unreadable = stream.first_unreadable or f"{stream.name}:{number}"
+            stream.could_not_read(number)
 
     def add(self, rule: Rule, fields: dict[str, str], line: LogLine, stream: Stream, number: int) -> None:
         self.keep(RuleMatch.of(rule, fields), line, stream, number)
 
     def keep(self, match: RuleMatch, line: LogLine, stream: Stream, number: int, bounds: Bounds = (None, None)) -> None:
         source, fields = match.rule.needs[0], match.fields
+        if source is EvidenceSource.UFM:
+            if not (ends := self._ufm_ends.fields(line.text, match.rule.tag not in _ABOUT_WHOLE_DEVICES)):
+                stream.could_not_read(number)
+                return
+            match = RuleMatch.of(match.rule, fields := {**ends, **fields})
         stream.counts[source] += 1
         if "job" in fields and stream.is_job_output:
             stream.jobs_named.add(fields["job"])
@@ -116,7 +125,7 @@ class Gatherer:
         nodes: Sequence[str | None] = [None]
         if "node" in fields:
             nodes = self.hosts.spelled(fields["node"])
-        elif source is not EvidenceSource.SWITCH_LOG:
+        elif source not in (EvidenceSource.SWITCH_LOG, EvidenceSource.UFM):
             nodes = self.hosts.of_line(line, stream, is_from_a_program and stream.is_job_output)
         for node in nodes:
             sighted = _Sighted(

@@ -20,7 +20,7 @@ _MOST_REMEMBERED = 20_000  # Xid messages
 # Lines of one rule that differ in none of these say the same thing.
 _TELLING_FIELDS = (
     "xid", "peer", "switch", "device", "address", "recovery", "reason", "driver", "exception", "cgroup", "tasks",
-    "member", "world", "sequence", "operation", "uncaught", "in_thread", "uuid", "job", "pid",
+    "member", "world", "sequence", "operation", "uncaught", "in_thread", "uuid", "job", "pid", "adapter", "port",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from topolabel.collectors.logs.hosts import KnownHosts
-from topolabel.model.evidence import Execution
+from topolabel.model.evidence import EvidenceSource, Execution
 
 _SAMPLED_LINES = 200
 _SYSTEM_NAME = re.compile(
@@ -18,6 +18,14 @@ _SYSTEM_LINE = re.compile(
     rb"|^\[\w{3} [0-9]{2} [0-9]{4} [0-9:]{8}\] \["  # Fabric Manager and IMEX
     rb"|^\[[0-9-]{10}T[0-9:]{8}\.[0-9]{3}\] (?:error: |debug|_|sched|Node|Job|agent|backfill)"  # Slurm's daemons
 )
+_EVENT_LINES = {
+    # 2026-03-10 11:59:00.123 [71] [329] WARNING [Fabric_Topology] Link [...]: Link went down: (Computer:...
+    EvidenceSource.UFM: re.compile(
+        rb"\[[0-9]+\] (?:INFO|WARNING|MINOR|CRITICAL) \[[A-Z][A-Za-z_ ]+\] \w+ \[|\((?:Computer|Switch):"
+        rb"|/ (?:Computer|Switch): |\) node is (?:Down|Up)"
+    ),
+    EvidenceSource.CLOUD: re.compile(rb"csp_event:"),
+}
 _PROGRAM_LINE = re.compile(rb"\[rank[0-9]+\]|NCCL (?:INFO|WARN)|^srun: ", re.MULTILINE)
 _DATE = re.compile(r"20[0-9]{2}[-_.]?[01][0-9][-_.]?[0-3][0-9](?:[-_.T]?[0-9]{2}(?:[-_.:]?[0-9]{2}){0,2})?(?![0-9])")
 _SLURMS_NAME = re.compile(r"slurm[-_.]([0-9]+(?:_[0-9]+)?)(?![0-9])")
@@ -53,10 +61,19 @@ def is_system_log(path: PurePath, start: bytes) -> bool:
     """Otherwise it is taken for a job's output, where any error may matter."""
     if _SYSTEM_NAME.search(path.name.lower()) and path.suffix not in (".out", ".err"):
         return True
+    return _is_mostly(_SYSTEM_LINE, start)
+
+
+def events_in(start: bytes) -> EvidenceSource | None:
+    """Whose events it holds, if it is UFM's log or a cloud's. Those speak of other machines than their own."""
+    return next((source for source, pattern in _EVENT_LINES.items() if _is_mostly(pattern, start)), None)
+
+
+def _is_mostly(pattern: re.Pattern[bytes], start: bytes) -> bool:
     lines = [line[:300] for line in start[:64_000].split(b"\n")[:_SAMPLED_LINES] if line.strip()]
     if _PROGRAM_LINE.search(start, 0, 64_000):
         return False
-    return 2 * sum(bool(_SYSTEM_LINE.search(line)) for line in lines) > len(lines)
+    return 2 * sum(bool(pattern.search(line)) for line in lines) > len(lines)
 
 
 def is_slurms_default(name: str) -> bool:

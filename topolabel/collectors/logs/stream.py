@@ -26,6 +26,10 @@ class Stream:
     remarks: list[str] = field(default_factory=list)
     jobs_named: set[str] = field(default_factory=set)  # by its lines
 
+    def could_not_read(self, number: int) -> None:
+        self.unreadable += 1
+        self.first_unreadable = self.first_unreadable or f"{self.name}:{number}"
+
     def reports(self, connector: str, location: str, fallback: str, error: str | None = None) -> list[ConnectorReport]:
         """One for each kind of evidence that was found in it, or else for the `fallback` kind."""
         remarks = [error] if error else [] if self.counts or self.remarks else ["nothing in it matches a rule"]

@@ -65,7 +65,7 @@
       - nresponsive receiver
       - Unreachable remote
     pattern:
-      - 'from peer (?P<peer>[\w.:-]+?)(?:%\w+)?(?:<\d+>)? with (?:status=|error )(?:12\b|\w+\(12\))'
+      - 'from peer (?P<peer>[\w.:-]+?)(?:%\w+)?(?:<\d+>)? with (?:status=|error )(?:12\b|\w+\(12\))(?:.{0,400} hca (?P<adapter>\w+))?'
       - 'Got completion with error 12\b|retry count exceeded|RETRY EXCEEDED|nresponsive receiver|Unreachable remote'
   role: victim
   tag: ib-retry
