@@ -7,8 +7,10 @@ COPY topolabel /src/topolabel
 RUN python3 -m venv /opt/topolabel && /opt/topolabel/bin/pip install --no-cache-dir -c /src/constraints.txt /src
 
 FROM ${BASE}
-# ibnetdiscover is for the fabric scan. nvidia-smi comes from the node, through the NVIDIA runtime.
-RUN apt-get update && apt-get install -y --no-install-recommends infiniband-diags && rm -rf /var/lib/apt/lists/*
+# ibnetdiscover is for the fabric scan, and lldpctl for the agent. nvidia-smi comes from the node, through the NVIDIA runtime.
+RUN apt-get update && apt-get install -y --no-install-recommends infiniband-diags lldpd && rm -rf /var/lib/apt/lists/*
+# Debian's lldpcli becomes the image's own _lldpd user, to whom the node's socket is closed.
+RUN chmod 00755 /usr/sbin/lldpcli
 # Libraries look for ~/.kube and ~/.aws, and fail for a user that has no home at all.
 RUN groupadd --gid 65532 topolabel && useradd --uid 65532 --gid 65532 --create-home --shell /usr/sbin/nologin topolabel
 COPY --from=build /opt/topolabel /opt/topolabel

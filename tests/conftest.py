@@ -24,7 +24,7 @@ def pytest_runtest_makereport():
 def tools(tmp_path_factory, monkeypatch):
     """A folder at the front of the PATH, whose stand-ins keep tests away from this machine's own cluster."""
     folder = tmp_path_factory.mktemp("bin")
-    for tool in ("scontrol", "sinfo", "srun", "sacct", "ssh", "nvidia-smi", "ibnetdiscover", "ibstat"):
+    for tool in ("scontrol", "sinfo", "srun", "sacct", "ssh", "nvidia-smi", "ibnetdiscover", "ibstat", "lldpctl"):
         (folder / tool).write_text(f"#!/bin/sh\necho '{tool}: not set up in this test' >&2\nexit 127\n")
         (folder / tool).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")

@@ -72,7 +72,7 @@ controller:
   rate: 1000
   # Turns the guards off. Set it to let a withheld change through, and then unset it.
   force: false
-  # One name or a list. fabricScan.enabled adds infiniband-k8s.
+  # One name or a list. fabricScan.enabled adds infiniband-k8s, and lldp.enabled adds lldp-k8s.
   provider: dra
   providerParams: {}
   engineParams: {}
@@ -213,6 +213,12 @@ volcano:
 nfd:
   enabled: false
   namespace: node-feature-discovery
+
+# The agents read their nodes' LLDP neighbours, and the controller makes leaf groups of them. The agents then run as root.
+lldp:
+  enabled: false
+  # Of the lldpd on each node. In a directory of its own, it can be read again after lldpd restarts.
+  socket: /run/lldpd.socket
 
 # One pod that runs ibnetdiscover and publishes the result in a ConfigMap.
 fabricScan:

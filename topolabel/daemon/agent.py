@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from topolabel.base.clock import now
 from topolabel.base.errors import TopolabelError, WriteError
@@ -26,6 +26,9 @@ from topolabel.topology.merge.claims import RepairClique, mark_repair
 from topolabel.views.labels import describe
 from topolabel.writers import labels as writer
 
+if TYPE_CHECKING:
+    from topolabel.daemon.own_neighbours import OwnNeighbours
+
 _API_PATIENCE = 900  # seconds that retries against a struggling API server can take
 
 
@@ -38,6 +41,7 @@ class Agent:
         sysfs: Path,
         repair_cliques: Sequence[RepairClique],
         kernel_log: str | None = None,
+        neighbours: "OwnNeighbours | None" = None,
     ) -> None:
         """With no policy it only reports."""
         self.node = node
@@ -47,6 +51,7 @@ class Agent:
         self.repair_cliques = repair_cliques
         self.metrics = metrics.Metrics(timeout + _API_PATIENCE, whole_cluster=False)
         self.kernel_log = kernel_log
+        self.neighbours = neighbours
         self._forwarder: Forwarder | None = None
         self._keeps_running = False
         self._last: Node | None = None
@@ -111,7 +116,10 @@ class Agent:
             raise WriteError(f"the cluster has no node {self.node!r}; check --node or NODE_NAME")
         self._forward(kernel_lines.text_on(present))
         report = AgentReport(pod=self.client.own_pod() or NO_POD, node=node, adapters=self._adapters())
-        if change := plan_own_node(report, KubeNode.of(present), self.policy, now()):
+        own = KubeNode.of(present)
+        if self.neighbours:
+            report = report._replace(lldp=self.neighbours.read(own))
+        if change := plan_own_node(report, own, self.policy, now()):
             writer.patch(self.client, change)
             self.metrics.writes.inc()
             log.info("%s: %s", self.node, ", ".join(describe(change)))

@@ -62,7 +62,7 @@ def carry_credentials(draft: Draft, provider: str | None) -> None:
         (*parent, name) for parent in (("provider",), ("global", "provider")) for name in ("creds", "credentials")
     ]
     inline = list(filter(old.first, [*places, ("config", "credentials")]))
-    if provider in ("labels", "dra", "infiniband-k8s"):
+    if provider in ("labels", "dra", "infiniband-k8s", "lldp-k8s"):
         draft.no_equal(f"The provider {provider} needs no credentials.", secret, path, *inline)
     elif secret:
         _mount(draft, old.typed(secret, str), secret)

@@ -46,6 +46,8 @@ def say_what_changes(draft: Draft, old_provider: str | None, engine: str | None)
             "Switches go by their names, and no longer by S-<guid>. A rule that uses a label as its topologyKey "
             "works as before; one that names a value needs the new one."
         )
+    elif old_provider in ("lldp", "lldp-k8s", "lldp-bm"):
+        draft.changed("Leaves go by their names, and no longer by lldp-<MAC>. A host's rails form one switch group.")
     elif old_provider not in ("dra", "lambdai"):
         draft.changed("A node's accelerator domain becomes its NVLink clique, where it has one, in place of its rack.")
     if engine == "k8s" and old_provider in ("oci", "oci-imds"):

@@ -32,10 +32,13 @@ def carry_main(draft: Draft) -> None:
         draft.put(("image", "pullSecrets"), listed, secrets)
 
 
-def carry_broker(draft: Draft, broker: Key | None, scans_fabric: bool) -> None:
+def carry_broker(draft: Draft, broker: Key | None, scans_fabric: bool, reads_lldp: bool) -> None:
     """The broker's two jobs, nvidia-smi and ibnetdiscover, are the agent's and the scan's."""
     switch = (*broker, "enabled") if broker else None
-    if draft.old.get(switch) is False:
+    if reads_lldp:
+        draft.put(("lldp", "enabled"), True)
+        draft.to_do("The agents run as root to ask each node's lldpd. Check lldp.socket (docs/switch-fabrics.md).")
+    if draft.old.get(switch) is False and not reads_lldp:
         draft.put(("agent", "enabled"), False, switch)
         components = []
     else:

@@ -9,6 +9,7 @@ from topolabel.model.label_keys import GPU_CLIQUE
 from topolabel.providers.registry import LIVE
 
 IN_CLUSTER_SCAN = "infiniband-k8s"
+AGENTS_LLDP = "lldp-k8s"
 # Where the registry lacks the cloud's own provider, the labels that the cloud puts on its nodes stand in.
 _PRESETS = {"gcp": "gke", "oci": "oke", "oci-imds": "oke", "nebius": "nebius", "crusoe": "crusoe", "cw": "coreweave"}
 _SWITCH_OPTIONS = {"include": "ibSwitches", "exclude": "ibExcludeSwitches"}
@@ -35,6 +36,9 @@ def _our_name(draft: Draft, old: Choice) -> str:
     if old.name == "infiniband-bm":
         draft.changed("A pod cannot reach the hosts as infiniband-bm does, so a pod of its own scans the fabric.")
         return IN_CLUSTER_SCAN
+    if old.name in ("lldp", "lldp-bm"):
+        draft.changed(f"A pod cannot reach the hosts as {old.name} does, so the agents read the LLDP neighbours.")
+        return AGENTS_LLDP
     if old.name in LIVE:
         return old.name
     if old.name in _PRESETS:

@@ -27,7 +27,8 @@ def migrate(old: OldValues) -> Draft:
     environment.carry_credentials(draft, provider_name)
     environment.carry_variables(draft)
     if CONTROLLER in draft.components:
-        pods.carry_broker(draft, layout.broker, scans_fabric=provider_name == provider.IN_CLUSTER_SCAN)
+        scans_fabric, reads_lldp = provider_name == provider.IN_CLUSTER_SCAN, provider_name == provider.AGENTS_LLDP
+        pods.carry_broker(draft, layout.broker, scans_fabric, reads_lldp)
         labels.say_what_changes(draft, layout.provider.name, engine_name)
     else:
         draft.put(("agent", "enabled"), False)

@@ -233,6 +233,26 @@ IB_MISSING_UPLINK = _declare(
     meaning="A switch has fewer uplinks than its peers.",
     remedy="Run `topolabel links`, which names the ports.",
 )
+LLDP_UNREAD = _declare(
+    "lldp-unread",
+    meaning="A host's LLDP neighbours could not be read, or no agent reports any.",
+    remedy="Check that lldpd runs there, and that the user or the agent may open its socket.",
+)
+LLDP_UNCLEAR = _declare(
+    "lldp-unclear",
+    meaning="One port sees several switches, or a switch's table goes by a name that several have.",
+    remedy="After recabling, the old neighbour is gone in about two minutes.",
+)
+LLDP_OTHER_NETWORK = _declare(
+    "lldp-other-network",
+    meaning="Some LLDP neighbours were taken to be no part of the compute fabric.",
+    remedy="If that is wrong, choose the interfaces with `--ib-adapters`.",
+)
+UPPER_TIERS_UNSEEN = _declare(
+    "lldp-upper-tiers-unseen",
+    meaning="LLDP does not show the switches above some groups, which are taken to be one fabric.",
+    remedy="For the upper tiers, add the switches' own neighbours, or use NetQ.",
+)
 CABLES_NOT_COMPARED = _declare(
     "cables-not-compared",
     meaning="Only one of two snapshots holds cables.",

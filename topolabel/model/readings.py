@@ -11,6 +11,7 @@ from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.neighbours import NeighbourTable
 from topolabel.model.nodes import Node
 
 
@@ -45,6 +46,7 @@ class Reading:
     nodes: Sequence[Node] = ()
     findings: Sequence[Finding] = ()
     fabric: Sequence[Switch] = ()
+    neighbours: Sequence[NeighbourTable] = ()  # they give a fabric only beside those of the other readings
     adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> a host, or a whole description
     cables: Sequence[Cable] = ()  # only from a stored snapshot; a scan's follow from its `fabric`
     link_faults: Sequence[LinkFault] = ()  # only from a stored snapshot

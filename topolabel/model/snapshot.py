@@ -8,6 +8,7 @@ from datetime import datetime
 from topolabel.base import hostlist, hostnames
 from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, CableMemory, SwitchGroup
+from topolabel.model.finding_codes import UPPER_TIERS_UNSEEN
 from topolabel.model.findings import Finding
 from topolabel.model.link_faults import LinkFault
 from topolabel.model.nodes import Availability, Node, Scheduling
@@ -32,6 +33,11 @@ class Snapshot:
     def cables(self) -> Sequence[Cable]:
         """Of the whole fabric, whichever nodes were chosen. Empty where no source tells of cables."""
         return self.list_cables()
+
+    @property
+    def has_unseen_tiers(self) -> bool:
+        """Whether switches that no source shows join its topmost groups."""
+        return any(finding.code == UPPER_TIERS_UNSEEN.name for finding in self.findings)
 
     def spelled_as(self, names: Collection[str]) -> "Snapshot":
         """With its nodes under these names, where they are the same hosts."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from topolabel.base.errors import InputError
 from topolabel.generators import labels, slurm
 from topolabel.generators.labels.desired import LabelPolicy
+from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
@@ -33,7 +34,7 @@ def explain(
     return Explanation(
         node=node,
         claims=merge.claims_about(node.name, readings, sources.merging),
-        fabric_sources=[reading.source for reading in readings if reading.fabric],
+        fabric_sources=[reading.source for reading in readings if reading.fabric or _has_a_table_of(node, reading)],
         cables=[entry for entry in cables if entry.cable.node],
         labels=labels_by_node[node.name],
         block=_block_of(node.name, snapshot, slurm_options),
@@ -47,3 +48,8 @@ def _block_of(name: str, snapshot: Snapshot, options: slurm.SlurmOptions) -> Blo
     except InputError:  # no node has one
         return None
     return next((block for topology in topologies for block in topology.blocks if name in block.nodes), None)
+
+
+def _has_a_table_of(node: Node, reading: Reading) -> bool:
+    names = {host_key(node.name), host_key(node.host_name or node.name)}
+    return any(host_key(table.owner) in names for table in reading.neighbours)

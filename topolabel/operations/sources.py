@@ -194,7 +194,7 @@ class Reader:
             return []
         if self.history and (latest := self.history.latest(now())):
             return saved.read_all([str(latest.file)])
-        if not any(reading.nodes or reading.fabric for reading in readings):
+        if not any(reading.nodes or reading.fabric or reading.neighbours for reading in readings):
             raise lost[0]
         if cluster.clique_sources or self.hears_agents:
             from topolabel.providers.schedulers import kubernetes_nodes  # pydantic is slow to import

@@ -14,10 +14,14 @@ from topolabel.model.findings import warning
 from topolabel.model.readings import Reading, Trust
 from topolabel.providers.gpu import gpu_state, nvidia_smi, wrapping
 from topolabel.providers.infiniband import dump, link_info, messages, ports, sharp
+from topolabel.providers.lldp import saved as lldp
 from topolabel.providers.registry import SAVED_DATA, SAVED_TEXT
 from topolabel.providers.saved_file import SavedFile
 
-_EXTENSIONS = re.compile(r"(\.(gz|txt|xml|csv|tsv|log|out|json|smi|nvidia-smi))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(
+    r"(\.(gz|txt|xml|csv|tsv|log|out|json|smi|nvidia-smi|json0|keyvalue|lldp|lldpctl))+$", re.IGNORECASE
+)
+_Excused = list[tuple[InputError, str | None]]  # each with the host whose file it is
 
 
 class UnrecognisedError(InputError):
@@ -42,7 +46,7 @@ def _exists(path: str) -> bool:
 def read_all(specs: list[str]) -> list[Reading]:
     """A bad file of one node's makes that node unknown, as long as some other file is good."""
     readings: list[Reading] = []
-    excused: list[tuple[InputError, Reading]] = []
+    excused: _Excused = []
     for spec in specs:
         host, path = split_host(spec)
         if _exists(path) and Path(path).is_dir():
@@ -54,10 +58,17 @@ def read_all(specs: list[str]) -> list[Reading]:
         except InputError as error:
             if not host or is_a_fabric_scan(document):
                 raise
-            excused.append((error, _unknown_host(host, error)))
-    if excused and not any(reading.nodes for reading in readings):
+            excused.append((error, host))
+    lldp.refuse_if_none_is_good(readings)
+    if excused and not any(reading.nodes or reading.neighbours for reading in readings):
         raise excused[0][0]
-    return readings + [reading for _, reading in excused]
+    # What a failed ssh leaves does not say which command it stands for.
+    failed = lldp.unread if _are_all_from_lldp(readings) else _unknown_host
+    return readings + [failed(host, error) if host else _skip(error) for error, host in excused]
+
+
+def _are_all_from_lldp(readings: list[Reading]) -> bool:
+    return {bool(reading.neighbours) for reading in readings if reading.covers} == {True}
 
 
 def joined(readings: list[Reading]) -> list[Reading]:
@@ -68,7 +79,7 @@ def joined(readings: list[Reading]) -> list[Reading]:
     return readings
 
 
-def _read_directory(folder: Path, host: str | None, excused: list[tuple[InputError, Reading]]) -> list[Reading]:
+def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[Reading]:
     files = sorted(
         file
         for file in folder.rglob("*")
@@ -87,16 +98,16 @@ def _read_directory(folder: Path, host: str | None, excused: list[tuple[InputErr
             readings += read(document, owner)
         except UnrecognisedError as error:
             if owner and re.search(r"[0-9]", owner):
-                excused.append((error, _unknown_host(owner, error)) if _is_short(document) else _skip(error))
+                excused.append((error, owner if _is_short(document) else None))
             else:
                 skipped.append(error)
         except InputError as error:
             if not owner or not _is_from_nvidia_smi(document) or is_a_fabric_scan(document):
                 raise
-            excused.append((error, _unknown_host(owner, error)))
+            excused.append((error, owner))
     if skipped and not readings:
         raise skipped[0]
-    return readings + [_skip(error)[1] for error in skipped]
+    return readings + [_skip(error) for error in skipped]
 
 
 def _is_short(document: Document) -> bool:
@@ -104,9 +115,9 @@ def _is_short(document: Document) -> bool:
     return document.text.strip().count("\n") < 3
 
 
-def _skip(error: InputError) -> tuple[InputError, Reading]:
+def _skip(error: InputError) -> Reading:
     finding = warning(codes.FILE_SKIPPED, f"{error}. It was passed over.")
-    return error, Reading(source=error.file or "", trust=Trust.MAP, findings=[finding])
+    return Reading(source=error.file or "", trust=Trust.MAP, findings=[finding])
 
 
 def _unknown_host(host: str, error: InputError) -> Reading:
@@ -131,6 +142,8 @@ def _is_from_nvidia_smi(document: Document) -> bool:
 
 def read(document: Document, host: str | None = None) -> list[Reading]:
     file = SavedFile(document, host)
+    if lldp.recognises(file):  # before any JSON is parsed, since one host's may be damaged and the rest good
+        return lldp.read_saved(file)
     if (width := wrapping.wrapped_at(file.document.text)) and not is_a_fabric_scan(document):
         file = SavedFile(Document(name=document.name, text=wrapping.rejoined(file.document.text, width)), host)
     try:

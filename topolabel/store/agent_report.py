@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from topolabel.base.errors import InputError
+from topolabel.model.neighbours import NeighbourTable
 from topolabel.model.nodes import Node
 from topolabel.store import migrations, records, snapshot
 
@@ -14,6 +15,7 @@ class AgentReport(NamedTuple):
     pod: str  # namespace/name/uid
     node: Node
     adapters: tuple[str, ...]  # InfiniBand node GUIDs
+    lldp: NeighbourTable | None = None
 
 
 def dumps(report: AgentReport) -> str:
@@ -24,6 +26,11 @@ def dumps(report: AgentReport) -> str:
         "node": node,
         "adapters": report.adapters,
     }
+    if report.lldp:
+        data["lldp"] = {
+            "neighbours": list(map(records.to_data, report.lldp.neighbours)),
+            "problem": report.lldp.problem,
+        }
     return json.dumps(data, separators=(",", ":"))
 
 
@@ -33,10 +40,17 @@ def loads(text: str, node_name: str) -> AgentReport:
         data = migrations.upgraded(json.loads(text), MIGRATIONS, "reading", source)
         (said,) = snapshot.nodes_from_data([data["node"]], source)
         pod, adapters = str(data["pod"]), tuple(map(str, data.get("adapters", ())))
+        lldp = _table_of(data["lldp"], node_name) if "lldp" in data else None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError("it is damaged", source) from None
     # An agent may write only its own node, so it is not believed about who that node is or where it stands.
     node = said._replace(
         name=node_name, reservation=None, switches=(), cloud_domain=None, instance_id=None, address=None
     )
-    return AgentReport(pod=pod, node=node, adapters=adapters)
+    return AgentReport(pod=pod, node=node, adapters=adapters, lldp=lldp)
+
+
+def _table_of(data: dict[str, object], node_name: str) -> NeighbourTable:
+    """An agent cannot pass for a switch, or speak for another node."""
+    own = {"owner": node_name, "is_of_a_host": True, "is_chosen": False}
+    return records.from_data(NeighbourTable, [data | own])[0]

@@ -15,6 +15,7 @@ from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.neighbours import NeighbourTable
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.store import migrations, records
 from topolabel.store.snapshot import nodes_from_data
@@ -35,6 +36,7 @@ class _StoredReading(BaseModel):
     nodes: list[dict[str, Any]]
     findings: list[Finding]
     fabric: list[dict[str, Any]]
+    neighbours: list[dict[str, Any]] = []
     adapter_hosts: dict[str, str]
     cables: list[dict[str, Any]]
     link_faults: list[dict[str, Any]] = []
@@ -73,6 +75,7 @@ def _to_data(reading: Reading) -> dict[str, Any]:
         "nodes": list(map(records.to_data, reading.nodes)),
         "findings": list(map(asdict, reading.findings)),
         "fabric": [own._asdict() | {"ports": list(map(asdict, own.ports))} for own in reading.fabric],
+        "neighbours": list(map(records.to_data, reading.neighbours)),
         "cables": list(map(records.to_data, reading.cables)),
         "link_faults": list(map(records.to_data, reading.link_faults)),
         "switch_groups": list(map(records.to_data, reading.switch_groups)),
@@ -100,6 +103,7 @@ def _from_stored(stored: _StoredReading, file: str) -> Reading:
         "nodes": nodes_from_data(stored.nodes, file),
         "fabric": records.from_data(Switch, stored.fabric),
         "controller": stored.controller and records.from_data(ControllerView, [stored.controller])[0],
+        "neighbours": records.from_data(NeighbourTable, stored.neighbours),
         "cables": records.from_data(Cable, stored.cables),
         "link_faults": records.from_data(LinkFault, stored.link_faults),
         "switch_groups": records.from_data(SwitchGroup, stored.switch_groups),

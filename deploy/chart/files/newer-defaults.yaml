@@ -31,6 +31,7 @@ burnIn:
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}
+lldp: {enabled: false, socket: /run/lldpd.socket}
 webhook: {secret: "", format: json}
 kueue: {enabled: false}
 kai: {enabled: false}

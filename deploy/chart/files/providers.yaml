@@ -1,7 +1,10 @@
 # Every live provider is in one of these. A test holds them against topolabel/providers/registry.py.
-runs: [dra, infiniband-k8s, aws, lambdai, labels, ufm, nmx-c]
+runs: [dra, infiniband-k8s, aws, lambdai, labels, lldp-k8s, ufm, nmx-c]
 cannotRun:
   infiniband-bm: >-
     it needs ssh or srun to reach the hosts, and the InfiniBand device. Use infiniband-k8s with fabricScan.enabled
+  lldp: &lldp >-
+    it needs ssh or srun to reach the hosts. Set lldp.enabled, with which the agents read the neighbours
+  lldp-bm: *lldp
   slurm: >-
     it needs Slurm's commands and key. For Slurm on Kubernetes use slinky.enabled; else run topolabel on a Slurm host

@@ -33,6 +33,7 @@
 {{- /* The default gives way to config.provider. */}}
 {{- if not (and $providers (deepEqual $named (list "dra"))) }}{{ $providers = concat $named $providers }}{{ end }}
 {{- if $values.fabricScan.enabled }}{{ $providers = append $providers "infiniband-k8s" }}{{ end }}
+{{- if $values.lldp.enabled }}{{ $providers = append $providers "lldp-k8s" }}{{ end }}
 {{- end }}
 {{- uniq $providers | toJson }}
 {{- end }}

@@ -23,12 +23,23 @@ env:
   # nvidia-smi and NVML only. No GPU is requested, so none is taken from a workload.
   - {name: NVIDIA_VISIBLE_DEVICES, value: all}
   - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
-{{- if include "topolabel.forwards" . }}
+{{- /* lldpd makes its socket anew at each start, which only a mount of its directory follows. /run holds too much else. */}}
+{{- $socket := .Values.lldp.socket }}
+{{- $alone := has (dir $socket) (list "/" "/run" "/var/run") }}
 volumes:
+  {{- if include "topolabel.forwards" . }}
   - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
+  {{- end }}
+  {{- if .Values.lldp.enabled }}
+  - {name: lldpd, hostPath: {path: {{ ternary $socket (dir $socket) $alone | quote }}, type: {{ ternary "Socket" "DirectoryOrCreate" $alone }}}}
+  {{- end }}
 volumeMounts:
+  {{- if include "topolabel.forwards" . }}
   - {name: kmsg, mountPath: /host/kmsg, readOnly: true}
-{{- end }}
+  {{- end }}
+  {{- if .Values.lldp.enabled }}
+  - {name: lldpd, mountPath: {{ ternary (printf "/host/lldpd/%s" (base $socket)) "/host/lldpd" $alone | quote }}, readOnly: true}
+  {{- end }}
 {{- end }}
 
 {{- if .Values.agent.enabled }}
@@ -67,6 +78,9 @@ spec:
             {{- if include "topolabel.forwards" . }}
             - --kernel-log=/host/kmsg
             {{- end }}
+            {{- if .Values.lldp.enabled }}
+            - {{ printf "--lldp=/host/lldpd/%s" (base .Values.lldp.socket) | quote }}
+            {{- end }}
           {{- include "topolabel.container" $pod | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 49022}
@@ -80,6 +94,14 @@ spec:
           {{- if include "topolabel.forwards" . }}
           # Only a privileged container may open a host's device, and only root then has CAP_SYSLOG.
           securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}
+          {{- else if .Values.lldp.enabled }}
+          # The socket is open only to lldpd's own user and group, whose ids differ from node to node.
+          securityContext:
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL], add: [DAC_OVERRIDE]}
+            seccompProfile: {type: RuntimeDefault}
           {{- else }}
           {{- include "topolabel.securityContext" . | nindent 10 }}
           {{- end }}

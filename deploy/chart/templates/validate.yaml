@@ -30,6 +30,10 @@
 {{- if and .Values.fabricScan.enabled (not $controller) (not $serverReadsScan) }}
 {{- fail "fabricScan.enabled needs controller.enabled, which writes the switch labels, or a server with the provider infiniband-k8s" }}
 {{- end }}
+{{- $serverReadsLldp := and $server (has "lldp-k8s" (include "topolabel.providers" (list . "server") | fromJsonArray)) }}
+{{- if and .Values.lldp.enabled (not (and .Values.agent.enabled (or $controller $serverReadsLldp))) }}
+{{- fail "lldp.enabled needs agent.enabled, which reads the neighbours, and controller.enabled or a server with the provider lldp-k8s" }}
+{{- end }}
 {{- if and .Values.slinky.enabled (not $controller) (not $server) }}
 {{- fail "slinky.enabled needs controller.enabled or server.enabled" }}
 {{- end }}

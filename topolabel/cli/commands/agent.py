@@ -16,6 +16,7 @@ from topolabel.cli.options.labels import policy_of, policy_options
 @click.option("--sysfs", metavar="DIR", default="/sys", show_default=True, help="Where adapter GUIDs are read.")
 @click.option("--repair-clique", metavar="[UUID.]ID", multiple=True, help="The out-for-repair partition.")
 @click.option("--kernel-log", metavar="FILE", help="Forward the telling lines of this log, such as /dev/kmsg.")
+@click.option("--lldp", metavar="SOCKET", help="Publish this node's LLDP neighbours, from lldpd's socket.")
 @policy_options
 @daemon_options("127.0.0.1:49022")
 def command(
@@ -27,6 +28,7 @@ def command(
     sysfs: str,
     repair_clique: tuple[str, ...],
     kernel_log: str | None,
+    lldp: str | None,
     hold: float | None,
     gpu_clique: str | None,
     label_profile: str | None,
@@ -52,7 +54,12 @@ def command(
     repair_cliques = list(map(RepairClique.parse, repair_clique))
     if any(each.name for each in repair_cliques):
         log.warning("an agent knows no partition by name, so only the controller can heed such a --repair-clique")
-    agent = Agent(node, policy, timeout, Path(sysfs), repair_cliques, kernel_log)
+    neighbours = None
+    if lldp:
+        from topolabel.daemon.own_neighbours import OwnNeighbours
+
+        neighbours = OwnNeighbours(lldp, timeout)
+    agent = Agent(node, policy, timeout, Path(sysfs), repair_cliques, kernel_log, neighbours)
     if once:
         agent.once()
     else:

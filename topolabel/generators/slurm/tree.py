@@ -13,6 +13,7 @@ from topolabel.model.snapshot import Snapshot
 from topolabel.topology.slurm.model import MAX_SWITCH_NAME, SlurmTopology, SwitchPath, TreeSwitch, legal_name, with_hash
 
 _MAX_DEPTH = 20  # slurmctld gives up on deeper trees
+_UNSEEN_ROOT = "fabric"  # without it, no job could span two leaf groups
 
 
 def of(
@@ -22,6 +23,8 @@ def of(
     seen = {name: node.switches for name, node in nodes.items() if node.switches}
     if not seen:
         return None
+    if snapshot.has_unseen_tiers:
+        seen = {name: (*path, _UNSEEN_ROOT) for name, path in seen.items()}
     if catch_all and any(catch_all in path for path in seen.values()):
         raise InputError(f"--catch-all (catchAll): a switch is called {catch_all} already; choose another name")
     paths, kept = carry_over.tree_paths(seen)

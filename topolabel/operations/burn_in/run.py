@@ -105,7 +105,7 @@ class BurnIn:
     def _layout(self, subjects: Sequence[Subject]) -> ClusterLayout:
         """A lone tier from a cloud or a label need not be the top of its fabric."""
         tells_fabrics_apart = bool(self.request.snapshot.switch_groups) or any(len(it.switches) > 1 for it in subjects)
-        return ClusterLayout(subjects, self.shape, tells_fabrics_apart)
+        return ClusterLayout(subjects, self.shape, tells_fabrics_apart and not self.request.snapshot.has_unseen_tiers)
 
     def _prepare(self) -> tuple[BurnInRun | None, BurnInAccount]:
         """No run, if no node is due."""

@@ -25,7 +25,7 @@ def inspect(
         *_duplicate_names(graph),
         *_bridges(graph, tree, nodes),
         *_hosts_on_upper_switches(graph, leaves, nodes),
-        *_separate_fabrics(names),
+        *_separate_fabrics(graph, names),
         *_missing_leaves(graph, leaves, names, nodes, gpu_nodes),
         *(found for leaf in leaves for found in _host_cables(graph, leaf, names[leaf], nodes, gpu_nodes)),
         *_switch_cables(graph, names),
@@ -95,9 +95,16 @@ def _hosts_on_upper_switches(graph: Graph, leaves: list[Group], nodes: set[str])
             )
 
 
-def _separate_fabrics(names: dict[Group, str]) -> Iterator[Finding]:
-    roots = [name for group, name in names.items() if group.parent not in names]
-    if len(roots) > 1:
+def _separate_fabrics(graph: Graph, names: dict[Group, str]) -> Iterator[Finding]:
+    tops = [group for group in names if group.parent not in names]
+    roots = [names[group] for group in tops]
+    if len(roots) > 1 and any(not graph.unread.isdisjoint(group.switches) for group in tops):
+        yield note(
+            codes.UPPER_TIERS_UNSEEN,
+            f"LLDP does not show what joins {_listed(roots)}, so they are taken to be one fabric. "
+            f"{codes.UPPER_TIERS_UNSEEN.remedy}",
+        )
+    elif len(roots) > 1:
         yield note(
             codes.IB_SEPARATE_FABRICS,
             f"There are {len(roots)} fabrics with no cable between them, under {_listed(roots)}. "
@@ -166,10 +173,10 @@ def _switch_cables(graph: Graph, names: dict[Group, str]) -> Iterator[Finding]:
     for group in names:
         if group.parent and group.parent in names and group.switches:
             key = (group.parent, group if len(group.switches) > 1 else None)
-            alike.setdefault(key, []).extend(group.switches)
+            alike.setdefault(key, []).extend(switch for switch in group.switches if switch not in graph.unread)
     short = []
     for (parent, _), switches in alike.items():
-        if len({len(graph.peers[switch]) for switch in switches}) == 1:
+        if len({len(graph.peers[switch]) for switch in switches}) <= 1:
             continue
         above = set(parent.switches)
         uplinks = {switch: sum(map(above.__contains__, graph.peers[switch])) for switch in switches}

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from topolabel.base import hostlist
@@ -36,6 +36,9 @@ class Graph:
     box_of: dict[str, str]
     adapters: dict[str, list[Port]]  # those that count
     namer: HostNamer
+    unread: set[str] = field(
+        default_factory=set
+    )  # boxes that only their neighbours tell of, so they may have more cables
 
     def host_names(self) -> set[str]:
         return set(chain.from_iterable(self.hosts.values()))

@@ -43,7 +43,7 @@ _FROM_THE_GPUS = (
 
 def is_superseded(stored: Finding, fresh_fabric: bool, fresh_gpus: bool) -> bool:
     """Whether a finding in a stored snapshot is worked out again by this run."""
-    if stored.code.startswith("ib-"):
+    if stored.code.startswith(("ib-", "lldp-")):
         return fresh_fabric
     code = codes.DECLARED.get(stored.code)
     return code in _FROM_THE_NODES or (fresh_gpus and code in _FROM_THE_GPUS)

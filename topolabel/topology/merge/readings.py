@@ -6,8 +6,9 @@ from datetime import datetime
 from functools import cache, partial
 
 from topolabel.base import hostlist
+from topolabel.model import finding_codes as codes
 from topolabel.model.cables import Cable, SwitchGroup
-from topolabel.model.findings import Finding
+from topolabel.model.findings import Finding, note
 from topolabel.model.nodes import Node, rack_scale_product
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.model.snapshot import Snapshot
@@ -17,6 +18,7 @@ from topolabel.topology.fabric import graph as fabric_graph
 from topolabel.topology.fabric.graph import FabricChoice, Graph
 from topolabel.topology.fabric.layout import Layout, lay_out
 from topolabel.topology.fabric.naming import remembered_names
+from topolabel.topology.lldp import wiring
 from topolabel.topology.merge import alignment, findings, instances, rack_names, spelling
 from topolabel.topology.merge.claims import Claim, RepairClique, resolve
 from topolabel.topology.racks import Racks
@@ -32,8 +34,9 @@ class MergeOptions:
 
 def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> Snapshot:
     readings = sorted(readings, key=_precedence)
-    graph = _graph(readings, options.fabric)
+    graph, of_lldp = _graph(readings, options.fabric)
     fabric_hosts = graph.host_names() if graph else set()
+    readings += of_lldp
     named = spelling.unify(_with_controllers_nodes(readings, fabric_hosts), options.nodes, fabric_hosts)
     readings, matches, found = named.readings, named.matches, named.findings
     claims = _claims_by_node(readings, matches.aliases)
@@ -99,14 +102,21 @@ def _precedence(reading: Reading) -> tuple[Trust, float, bool, str]:
     return reading.trust, age, reading.is_configuration, reading.source
 
 
-def _graph(readings: Sequence[Reading], choice: FabricChoice) -> Graph | None:
+def _graph(readings: Sequence[Reading], choice: FabricChoice) -> tuple[Graph | None, list[Reading]]:
+    """Also gives a reading with what was irregular about the LLDP neighbours, if there are any."""
     switches = [switch for reading in readings for switch in reading.fabric]
-    if not switches:
-        return None
+    tables = [table for reading in readings for table in reading.neighbours]
     adapter_hosts: dict[str, str] = {}
     for reading in reversed(readings):
         adapter_hosts.update(reading.adapter_hosts)
-    return fabric_graph.build(switches, choice, adapter_hosts)
+    if not tables:
+        return fabric_graph.build(switches, choice, adapter_hosts) if switches else None, []
+    if switches:
+        graph: Graph | None = fabric_graph.build(switches, choice, adapter_hosts)
+        found = [note(codes.LLDP_OTHER_NETWORK, "Another source shows the whole fabric, so LLDP was not used.")]
+    else:
+        graph, found = wiring.graph_of(tables, choice, adapter_hosts)
+    return graph, [Reading(source="LLDP", trust=Trust.LABEL, findings=found)]
 
 
 def _listed(claims: dict[str, list[Claim]], readings: Sequence[Reading]) -> Collection[str]:

@@ -1,0 +1,1 @@
+"""LLDP neighbours, from lldpd on each host."""

@@ -1,0 +1,1 @@
+"""From LLDP neighbours to the switches and ports that a scan would have found."""
