@@ -62,7 +62,7 @@ def table_of(owner: str, text: str) -> NeighbourTable:
         found = {_neighbour(said) for said in _parse(text) if said.via == "LLDP"}  # CDP tells of the same switch again
     except ValueError as error:
         return _failed(owner, str(error))
-    return NeighbourTable(owner, tuple(sorted(found, key=repr)))
+    return NeighbourTable(owner, neighbours=tuple(sorted(found, key=repr)))
 
 
 def _failed(owner: str, problem: str) -> NeighbourTable:

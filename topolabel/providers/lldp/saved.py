@@ -22,7 +22,7 @@ def recognises(file: SavedFile) -> bool:
 
 def read_saved(file: SavedFile) -> list[Reading]:
     document = file.document
-    texts = fanout.by_host(document.text)
+    texts = {} if document.text.startswith("{") else fanout.by_host(document.text)
     if any(map(lldpctl.is_a_table, texts.values())):
         return [tables.reading(document.name, [lldpctl.table_of(host, text) for host, text in texts.items()])]
     if not file.host:

@@ -3,17 +3,8 @@
 from collections.abc import Sequence
 
 from topolabel.model.neighbours import NeighbourTable
-from topolabel.model.nodes import Node
 from topolabel.model.readings import Aspect, Reading, Trust
 
 
 def reading(source: str, tables: Sequence[NeighbourTable]) -> Reading:
-    """A host that shows no neighbour is still named, or it would vanish without a word."""
-    return Reading(
-        source=source,
-        trust=Trust.LABEL,
-        covers=frozenset({Aspect.SWITCHES}),
-        neighbours=tables,
-        nodes=[Node(table.owner) for table in tables if not table.neighbours],
-        is_incidental=True,
-    )
+    return Reading(source=source, trust=Trust.LABEL, covers=frozenset({Aspect.SWITCHES}), neighbours=tables)

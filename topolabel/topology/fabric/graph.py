@@ -36,9 +36,8 @@ class Graph:
     box_of: dict[str, str]
     adapters: dict[str, list[Port]]  # those that count
     namer: HostNamer
-    unread: set[str] = field(
-        default_factory=set
-    )  # boxes that only their neighbours tell of, so they may have more cables
+    # The boxes that only their neighbours tell of, so they may have more cables.
+    unread: set[str] = field(default_factory=set)
 
     def host_names(self) -> set[str]:
         return set(chain.from_iterable(self.hosts.values()))

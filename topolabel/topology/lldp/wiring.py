@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from topolabel.base.digest import digest
 from topolabel.base.grouping import grouped
@@ -20,15 +21,21 @@ _MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
 _Uplinks = dict[str, list[Neighbour]]
 
 
-def graph_of(
-    tables: Collection[NeighbourTable], choice: FabricChoice, guid_names: Mapping[str, str]
-) -> tuple[Graph | None, list[Finding]]:
+class Wiring(NamedTuple):
+    graph: Graph | None
+    hosts_on_no_switch: list[str]
+    findings: list[Finding]
+
+
+def of(tables: Collection[NeighbourTable], choice: FabricChoice, guid_names: Mapping[str, str]) -> Wiring:
     # Of two tables of one owner the fuller is taken, whichever came first.
-    tables = list({short_name(table.owner): table for table in sorted(tables, key=_fullness)}.values())
+    tables = list({table.owner: table for table in sorted(tables, key=_fullness)}.values())
     by_role = grouped(tables, uplinks.is_of_a_switch)
     switches, ambiguous = switch_tables.identified(by_role[True], tables) if True in by_role else ([], [])
     cabled, findings = _hosts_uplinks(by_role.get(False, []))
-    cabled |= switch_tables.hosts_seen(switches, {short_name(table.owner) for table in tables if table.neighbours})
+    seen = switch_tables.hosts_seen(switches, {short_name(table.owner) for table in tables if table.neighbours})
+    spelled = {short_name(host): host for host in cabled}
+    cabled |= {spelled.get(short_name(host), host): own for host, own in seen.items()}
     is_chosen = choice.adapters or choice.switches or any(table.is_chosen for table in tables)
     left_out = set() if is_chosen else management.other_networks(cabled)
     if left_out:
@@ -39,10 +46,10 @@ def graph_of(
     fabric = _fabric(cabled, switches, left_out)
     findings += _unread(tables)
     if not (found := fabric.switches()):
-        return None, findings
+        return Wiring(graph=None, hosts_on_no_switch=list(cabled), findings=findings)
     built = graph.build(found, choice, {**fabric.adapter_hosts, **guid_names})
     built.unread = built.names.keys() - {f"S-{_guid_of(table.chassis)}" for table in switches}
-    return built, findings
+    return Wiring(graph=built, hosts_on_no_switch=sorted(cabled.keys() - built.host_names()), findings=findings)
 
 
 def _fullness(table: NeighbourTable) -> tuple[int, bool, str]:

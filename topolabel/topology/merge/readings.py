@@ -18,7 +18,6 @@ from topolabel.topology.fabric import graph as fabric_graph
 from topolabel.topology.fabric.graph import FabricChoice, Graph
 from topolabel.topology.fabric.layout import Layout, lay_out
 from topolabel.topology.fabric.naming import remembered_names
-from topolabel.topology.lldp import wiring
 from topolabel.topology.merge import alignment, findings, instances, rack_names, spelling
 from topolabel.topology.merge.claims import Claim, RepairClique, resolve
 from topolabel.topology.racks import Racks
@@ -103,20 +102,26 @@ def _precedence(reading: Reading) -> tuple[Trust, float, bool, str]:
 
 
 def _graph(readings: Sequence[Reading], choice: FabricChoice) -> tuple[Graph | None, list[Reading]]:
-    """Also gives a reading with what was irregular about the LLDP neighbours, if there are any."""
-    switches = [switch for reading in readings for switch in reading.fabric]
-    tables = [table for reading in readings for table in reading.neighbours]
+    """Also gives a reading with what is irregular about the LLDP neighbours, if there are any."""
     adapter_hosts: dict[str, str] = {}
     for reading in reversed(readings):
         adapter_hosts.update(reading.adapter_hosts)
-    if not tables:
-        return fabric_graph.build(switches, choice, adapter_hosts) if switches else None, []
-    if switches:
-        graph: Graph | None = fabric_graph.build(switches, choice, adapter_hosts)
-        found = [note(codes.LLDP_OTHER_NETWORK, "Another source shows the whole fabric, so LLDP was not used.")]
-    else:
-        graph, found = wiring.graph_of(tables, choice, adapter_hosts)
-    return graph, [Reading(source="LLDP", trust=Trust.LABEL, findings=found)]
+    switches = [switch for reading in readings for switch in reading.fabric]
+    scanned = fabric_graph.build(switches, choice, adapter_hosts) if switches else None
+    if not (tables := [table for reading in readings for table in reading.neighbours]):
+        return scanned, []
+    if scanned:
+        unused = note(codes.LLDP_OTHER_NETWORK, "Another source shows the whole fabric, so LLDP was not used.")
+        return scanned, [Reading(source="LLDP", trust=Trust.LABEL, findings=[unused])]
+    from topolabel.topology.lldp import wiring  # the agent has no use for it
+
+    wired = wiring.of(tables, choice, adapter_hosts)
+    # Where no source lists the nodes, a host on no switch would vanish without a word.
+    is_listed = any(reading.nodes and not reading.is_incidental for reading in readings)
+    nodes = [] if is_listed else list(map(Node, wired.hosts_on_no_switch))
+    return wired.graph, [
+        Reading(source="LLDP", trust=Trust.LABEL, nodes=nodes, findings=wired.findings, is_incidental=True)
+    ]
 
 
 def _listed(claims: dict[str, list[Claim]], readings: Sequence[Reading]) -> Collection[str]:
