@@ -73,3 +73,34 @@ def ufm(cluster, descriptions=True, names=True):
             for guid, device in {systems[device]: device for device in reversed(devices)}.items()
         ],
     }
+
+
+def netq(cluster, interfaces=True):
+    """The reply for one premises. Its ids are places in a list, so they repeat from one premises to the next."""
+    devices = [device for device in dumps.reachable(cluster) if "Aggregation" not in device.description]
+    ids = {name: f"node{number}" for number, name in enumerate(dict.fromkeys(map(name_of, devices)))}
+    tiers = {"leaf": 1, "spine": 2, "core": 3}
+    nodes = {
+        name_of(device): tiers[name_of(device).partition("-")[0]] if device.is_switch else -1 for device in devices
+    }
+
+    def end(device, port):
+        name = f"swp{port}" if device.is_switch else device.description.partition(" ")[2]
+        return {"node": ids[name_of(device)], "interface": name}
+
+    links = {}
+    for device, port in cluster.cables():
+        if name_of(device) in ids and name_of(device.ports[port][0]) in ids:
+            ends = [end(device, port), end(*device.ports[port])]
+            links.setdefault("-*-".join(each["node"] for each in ends), []).append({"interfaces": ends})
+    return [
+        {
+            "nodes": [
+                {"compounded_nodes": [{"id": ids[name], "name": name, "tier": tier}]} for name, tier in nodes.items()
+            ],
+            "links": [
+                {"id": key, "size": len(cables)} | ({"compounded_links": cables} if interfaces else {})
+                for key, cables in links.items()
+            ],
+        }
+    ]

@@ -28,6 +28,7 @@ class Switch(NamedTuple):
     description: str
     ports: Sequence[Port]
     chassis_guid: str | None = None
+    is_aside: bool = False  # it seems to be of a management network, so it counts only if it is chosen
 
 
 class SwitchGroup(NamedTuple):

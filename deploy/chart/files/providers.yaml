@@ -1,5 +1,5 @@
 # Every live provider is in one of these. A test holds them against topolabel/providers/registry.py.
-runs: [dra, infiniband-k8s, aws, lambdai, labels, lldp-k8s, ufm, nmx-c]
+runs: [dra, infiniband-k8s, aws, lambdai, labels, lldp-k8s, ufm, netq, nmx-c]
 cannotRun:
   infiniband-bm: >-
     it needs ssh or srun to reach the hosts, and the InfiniBand device. Use infiniband-k8s with fabricScan.enabled

@@ -50,6 +50,8 @@ class Graph:
 def build(switches: Iterable[Switch], choice: FabricChoice, guid_names: Mapping[str, str]) -> Graph:
     scanned = _distinct(switches)
     chips = name_map.applied(scanned, guid_names) if guid_names else scanned
+    if not (choice.switches or choice.adapters):
+        chips = {guid: chip for guid, chip in chips.items() if not chip.is_aside}
     if excluded := choice.exclude_switches:
         chips = {guid: chip for guid, chip in chips.items() if not excluded.search(chip.description)}
     box_of = _boxes({guid: scanned[guid] for guid in chips})
