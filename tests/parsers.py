@@ -4,7 +4,7 @@ import contextlib
 import json
 from datetime import UTC, datetime
 
-from tests import lldp_forms
+from tests import link_forms, lldp_forms
 from topolabel import attribution, rules
 from topolabel.base import document, hostlist
 from topolabel.base.document import Document
@@ -93,6 +93,7 @@ def seeds():
             dumps.nvidia_smi(CLUSTER),
             snapshot.dumps(SNAPSHOT),
             *(form(lldp_forms.tables(CLUSTER)[host.name]) for form in lldp_forms.FORMS.values()),
+            *link_forms.one_of_each(),
             "CA 1 1 0x1 4x EDR - SW 2 1 0x2 ( 'n1 HCA-1' - 's' )\nSW 2 1 0x2 4x EDR - CA 1 1 0x1 ( 's' - 'n1 HCA-1' )\n",
             f"Node  GPU  Status  Cluster UUID  Clique ID\nn1  0  Success  {host.domain}  1\n",
             f"host,partition\nn[1-2],{host.partition}\n",

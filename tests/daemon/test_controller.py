@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from tests import link_forms
 from tests.rigs import eventually, program
 from tests.support import RACK_A, RACK_B, save, script
 from topolabel.clients.kubernetes import Kubernetes
@@ -90,3 +91,18 @@ def test_a_watch_from_too_old_a_version_lists_again(kube, nodes):
     watch.synced, watch._version = True, "1"
     watch.follow()
     assert not watch.synced
+
+
+def test_it_holds_each_reading_of_the_counters_against_the_one_before(kube, nodes, daemon, tools, tmp_path):
+    erring = 'topolabel_bad_links{health="errors",kind="cable"}'
+    cluster = Cluster(1, trays=2)
+    adapter, _ = link_forms.ends(cluster, "r001-c01 mlx5_0")
+    text = save(tmp_path, "errors", link_forms.ibqueryerrors({adapter: {"PortRcvErrors": 777}}))
+    count, rising = save(tmp_path, "count", "\n"), save(tmp_path, "rising", "")
+    script(tools / "ibnetdiscover", f"cat {save(tmp_path, 'ib', dumps.ibnetdiscover(cluster))}")
+    script(tools / "ibqueryerrors", f'[ -e {rising} ] && echo >> {count}; sed "s/== 777/== $(wc -l < {count})/" {text}')
+    options = ("--provider=infiniband-bm", "--param=fanout=none", "--param=linkHealth=true", "--interval=300ms")
+    controller = daemon(*QUICK, *options)
+    eventually(lambda: controller.metric(erring) == 1)
+    rising.unlink()
+    eventually(lambda: f"{erring} 0.0" in controller.get("/metrics").data.decode())

@@ -63,3 +63,17 @@ tests:
           - {labels: '{alertname="TopolabelBurnInFault",kind="compute-tray"}', value: 1}
           - {labels: '{alertname="TopolabelBurnInOverdue"}', value: 1}
           - {labels: '{alertname="TopolabelBurnInUnknown",instance="damaged"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'topolabel_bad_links{kind="cable",health="errors",instance="a"}', values: 0x9 2x4 0x80}
+      - {series: 'topolabel_bad_links{kind="cable",health="errors",instance="b"}', values: 0x9 2x4 0x80}
+      - {series: 'topolabel_bad_links{kind="cable",health="down",instance="a"}', values: 0x20 4x15 0x60}
+      - {series: 'topolabel_bad_links{kind="nvlink",health="down",instance="a"}', values: 1x95}
+      - {series: 'topolabel_bad_links{kind="nvlink",health="errors",instance="a"}', values: 0x95}
+    promql_expr_test:
+      - expr: count by (alertname, kind, health) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="TopolabelLinkErring",kind="cable"}', value: 1}
+          - {labels: '{alertname="TopolabelLinkBad",kind="nvlink",health="down"}', value: 1}
+      - {expr: 'ALERTS{kind="cable"}', eval_time: 80m, exp_samples: []}

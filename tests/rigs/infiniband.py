@@ -31,9 +31,21 @@ class Ibsim:
         eventually(lambda: f"@{self.socket}:ctl" in Path("/proc/net/unix").read_text(), "ibsim's socket")
 
     def put_on_path(self, folder):
-        for tool in ("ibnetdiscover", "ibstat"):
+        for tool in ("ibnetdiscover", "ibstat", "iblinkinfo", "ibqueryerrors"):
             environment = f"IBSIM_SOCKNAME={self.socket} SIM_HOST={self.vantage}"
             script(folder / tool, f'cd {self.folder}\n{environment} exec {program("ibsim-run")} {program(tool)} "$@"')
+
+    def assign_addresses(self):
+        """One sweep of a subnet manager, without which no counter can be read."""
+        places = {"OSM_CACHE_DIR": str(self.folder), "OSM_TMP_DIR": str(self.folder)}
+        subprocess.run(
+            [program("ibsim-run"), program("opensm"), "--once", "--log_file", self.folder / "opensm.log"],
+            cwd=self.folder,
+            env=os.environ | places | {"IBSIM_SOCKNAME": self.socket, "SIM_HOST": self.vantage},
+            capture_output=True,
+            check=True,
+            timeout=60,
+        )
 
     def command(self, line):
         """Commands run in order, so once the marker's complaint is logged this one has taken effect."""

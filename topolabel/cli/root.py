@@ -23,7 +23,7 @@ COMMANDS = {
     "controller": "Keep every node's labels true.",
     "audit": "Hold what the scheduler believes against the hardware.",
     "diff": "Say what changed between two snapshots.",
-    "links": "List the cables that are down, slow or in the wrong port.",
+    "links": "List the links that are down, slow, erring or miswired.",
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
     "burn-in": "Test the cluster in rounds, and name the slow or broken parts.",

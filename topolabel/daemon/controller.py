@@ -24,12 +24,14 @@ from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeObject, NodePatch
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations import links
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, Stage, reconcile
 from topolabel.operations.sources import Reader
 from topolabel.operations.targets.contract import Plan, Target
 from topolabel.operations.targets.labels import LabelsTarget, WriteHooks
+from topolabel.views.link_metrics import LinkMetrics
 from topolabel.writers import events
 
 _LONGEST_PASS = 1800  # seconds
@@ -55,8 +57,10 @@ class _MeteredObserver(LoggingObserver):
     def __init__(self, meters: metrics.Metrics) -> None:
         super().__init__()
         self.meters = meters
+        self.snapshot: Snapshot | None = None  # until its links are counted
 
     def found(self, snapshot: Snapshot, findings: Sequence[Finding]) -> None:
+        self.snapshot = snapshot
         is_fresh = all(finding.code != codes.SOURCE_FAILED.name for finding in findings)
         self.meters.observe(replace(snapshot, findings=tuple(findings)), good=is_fresh)
         super().found(snapshot, findings)
@@ -105,6 +109,7 @@ class Controller:
         self.has_agents = has_agents
         self.client = Kubernetes()
         self.metrics = metrics.Metrics(_LONGEST_PASS, whole_cluster=True)
+        self.metrics.registry.register(LinkMetrics(lambda: self.metrics.bad_links))
         self.observer = _MeteredObserver(self.metrics)
         self.changed = threading.Event()
         scheme = outputs.policy.scheme
@@ -175,10 +180,12 @@ class Controller:
             if not self.changed.is_set():
                 return
             time.sleep(self.timing.debounce)
+        has_news = self.sources.has_news.is_set()
         self.changed.clear()
         self.sources.has_news.clear()
         self._next_pass = math.inf
         self._failures = 0 if runtime.attempt(partial(self._pass, targets)) else self._failures + 1
+        runtime.attempt(partial(self._count_links, has_news))
         self.metrics.passes.inc()
         if self._failures:
             self._next_pass = time.monotonic() + runtime.retry_delay(self._failures, self.timing.interval)
@@ -190,6 +197,12 @@ class Controller:
         )
         if revisit_at := reconcile(self.reader, targets, self.observer, options).revisit_at:
             self._next_pass = time.monotonic() + (revisit_at - now()).total_seconds()
+
+    def _count_links(self, has_news: bool) -> None:
+        """It takes seconds on a large fabric, so it follows the writes, and a change to a node does not repeat it."""
+        snapshot, self.observer.snapshot = self.observer.snapshot, None
+        if snapshot and (has_news or not self.metrics.bad_links):
+            self.metrics.bad_links = links.count_bad(snapshot, self.reader.history)
 
     def _announce(self) -> None:
         """A few at a time, so that a storm of events never holds up the labels."""

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections import Counter as Tally
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from topolabel.base.errors import InputError
 from topolabel.base.logs import log
+from topolabel.model.cables import Health
 from topolabel.model.nodes import State
 from topolabel.model.snapshot import Snapshot
 
@@ -59,6 +60,7 @@ class Metrics(Collector):
         self._beat = time.monotonic()
         self._good_reading: float | None = None if whole_cluster else self._beat
         self._counts: dict[_CountingGauge, Tally[str]] = {}
+        self.bad_links: Mapping[tuple[str, Health], int] = {}
         self.registry.register(self)
 
     def beat(self) -> None:
@@ -72,7 +74,7 @@ class Metrics(Collector):
         """A standby reports nothing of the cluster, so that sums over replicas stay right."""
         self.leader.set(leading)
         if not leading:
-            self._counts, self._good_reading = {}, None
+            self._counts, self.bad_links, self._good_reading = {}, {}, None
         elif self._good_reading is None:
             self._good_reading = time.monotonic()
 

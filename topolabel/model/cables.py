@@ -51,8 +51,14 @@ class Cable(NamedTuple):
     peer_port: int | None = None
 
     @property
+    def has_far_end(self) -> bool:
+        return bool(self.peer_switch or self.node or self.adapter)
+
+    @property
     def far_end(self) -> str:
         """The adapter or the other switch's port, in words."""
+        if not self.has_far_end:
+            return "(far end unknown)"
         if self.peer_switch:
             return _port_in_words(self.peer_switch, self.peer_port)
         port = f" port {self.adapter_port}" if self.adapter_port not in (None, 1) else ""
@@ -80,6 +86,9 @@ class Health(StrEnum):
     DEGRADED = "degraded"
     ERRORS = "errors"
     MISWIRED = "miswired"
+
+
+WORST_FIRST = (Health.DOWN, Health.MISWIRED, Health.ERRORS, Health.DEGRADED, Health.OK)
 
 
 class CableHealth(NamedTuple):

@@ -184,6 +184,16 @@ IB_PARTIAL_SCAN = _declare(
 IB_STALE_SCAN = _declare(
     "ib-stale-scan", meaning="The published fabric scan is older than `maxAge`.", remedy="Check the scan's pod."
 )
+LINKS_UNREAD = _declare(
+    "links-unread",
+    meaning="The counters or the state of some links could not be read, so those links were not judged.",
+    remedy="Run the quoted program by hand, and mend what it complains of.",
+)
+LINK_IN_DOUBT = _declare(
+    "link-in-doubt",
+    meaning="A link's counters show errors, but not that it is erring now.",
+    remedy="Read the counters again some minutes later, and give both readings or use `--history`.",
+)
 NO_FABRIC_SCAN = _declare(
     "no-fabric-scan", meaning="No fabric scan has been published.", remedy="Turn on `fabricScan` in the chart."
 )

@@ -11,6 +11,7 @@ from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.link_reports import LinkReport
 from topolabel.model.neighbours import NeighbourTable
 from topolabel.model.nodes import Node
 
@@ -50,6 +51,7 @@ class Reading:
     adapter_hosts: Mapping[str, str] = field(default_factory=dict)  # 16 hex digits -> a host, or a whole description
     cables: Sequence[Cable] = ()  # only from a stored snapshot; a scan's follow from its `fabric`
     link_faults: Sequence[LinkFault] = ()  # only from a stored snapshot
+    link_reports: Sequence[LinkReport] = ()
     switch_groups: Sequence[SwitchGroup] = ()
     instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
     instance_networks: Mapping[str, str] = field(default_factory=dict)  # instance id -> the VPC of that address

@@ -11,6 +11,7 @@ from topolabel.model.cables import Cable, CableMemory, SwitchGroup
 from topolabel.model.finding_codes import UPPER_TIERS_UNSEEN
 from topolabel.model.findings import Finding
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.link_reports import LinkReport
 from topolabel.model.nodes import Availability, Node, Scheduling
 from topolabel.model.readings import Aspect
 
@@ -28,6 +29,7 @@ class Snapshot:
     has_old_gpu_readings: bool = False  # a source of them failed, and its last good reading stands in
     cable_memory: CableMemory = field(default_factory=CableMemory)  # only in a history
     link_faults: tuple[LinkFault, ...] = ()  # of the whole fabric, whichever nodes were chosen
+    link_reports: tuple[LinkReport, ...] = ()  # the counters that the next reading is held against
 
     @property
     def cables(self) -> Sequence[Cable]:

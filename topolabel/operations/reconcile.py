@@ -85,7 +85,7 @@ def reconcile(reader: Reader, targets: Sequence[Target], observer: Observer, opt
     if failed_sources := [failure.error for failure in reader.failures]:
         observer.failed("read")
     if not options.dry_run:
-        _record(reader, snapshot, observer, options)
+        _record(reader, readings, snapshot, observer, options)
     if reader.has_old_gpu_readings:
         snapshot = replace(snapshot, has_old_gpu_readings=True)
     with ExitStack() as held:
@@ -136,10 +136,13 @@ def _stage(stage: Stage, observer: Observer) -> Iterator[None]:
         raise
 
 
-def _record(reader: Reader, snapshot: Snapshot, observer: Observer, options: PassOptions) -> None:
+def _record(
+    reader: Reader, readings: Sequence[Reading], snapshot: Snapshot, observer: Observer, options: PassOptions
+) -> None:
     try:
         if reader.history:
             reader.history.record(snapshot, keeps_absent=reader.sources.merging.nodes is None and not options.force)
+        reader.remember_links(readings, snapshot.link_reports)
         if reader.stand_ins:
             reader.stand_ins.save()
     except WriteError as error:

@@ -15,6 +15,7 @@ from topolabel.base.progress import Progress, no_progress
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import AGENT, REPORT, STATE
+from topolabel.model.link_reports import LinkReport, ReportAge
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.providers import live, saved
 from topolabel.providers.maps import guid_map
@@ -34,6 +35,7 @@ class Sources:
     credentials_path: str | None = None
     credentials: Mapping[str, str] | None = field(default=None, repr=False)
     given: Sequence[Reading] = ()  # already read
+    wants_link_health: bool = False
     page_size: int | None = None
     history: str | None = None
     history_keep: int = 200
@@ -78,6 +80,8 @@ class Reader:
         self.history = history_of(sources)
         self.providers = live.bind(sources.providers, sources.params)
         self._slow = _SlowReadings()
+        self._last_remembered: LinkReport | None = None  # tells a new reading from the same one in a later pass
+        self._link_reports: Sequence[LinkReport] = ()
 
     def refresh(self, cluster: ClusterView, progress: Progress = no_progress) -> None:
         """Reads the files, the scans and the clouds. That can take minutes, so another thread may `read` meanwhile."""
@@ -87,6 +91,7 @@ class Reader:
         others = self._read_providers(cluster, progress, files, follow_cluster=False)
         if any(reading.controller for reading in (*files, *others)):
             others += self._earlier_trays()
+        others += self._earlier_links([*files, *others])
         self._slow = _SlowReadings(cluster=cluster, files=files, others=others)
         if self.stand_ins:
             self.stand_ins.note_waiting(False)
@@ -122,6 +127,30 @@ class Reader:
             return []
         return [Reading(source=str(latest.file), trust=Trust.SNAPSHOT, earlier_nodes=latest.snapshot.nodes)]
 
+    def _earlier_links(self, readings: Sequence[Reading]) -> list[Reading]:
+        """The last counters, unless the operator gave some; and the cables, if only counters were read."""
+        ages = {report.age for reading in readings for report in reading.link_reports}
+        if ReportAge.FRESH not in ages:
+            return []
+        earlier = []
+        has_a_cluster = self.providers or any(each.nodes or each.fabric or each.cables for each in readings)
+        if not has_a_cluster and self.history and (latest := self.history.latest(now())):
+            earlier += saved.read_all([str(latest.file)])
+        if ReportAge.BASELINE not in ages:
+            reports = self._link_reports or (self.history.link_reports() if self.history else ())
+            baseline = [report.as_baseline() for report in reports]
+            earlier.append(Reading(source="the last counters", trust=Trust.SNAPSHOT, link_reports=baseline))
+        return earlier
+
+    def remember_links(self, readings: Sequence[Reading], reports: Sequence[LinkReport]) -> None:
+        """For the next `refresh`, so that every pass until then gives the same answer."""
+        fresh = [report for reading in readings for report in reading.link_reports if report.age is ReportAge.FRESH]
+        if fresh and fresh[0] is not self._last_remembered:
+            self._last_remembered = fresh[0]
+            self._link_reports = reports
+            if self.history:
+                self.history.keep_link_reports(reports)
+
     def _refuse_an_unknown_name(self, readings: Sequence[Reading]) -> None:
         names = [each.name for each in self.sources.merging.repair_cliques if each.name]
         is_complete = self.is_refreshed and not self.failures
@@ -138,6 +167,7 @@ class Reader:
             cluster=cluster,
             credentials_path=self.sources.credentials_path,
             page_size=self.sources.page_size,
+            wants_link_health=self.sources.wants_link_health,
             known=files,
             credentials=self.sources.credentials,
         )

@@ -23,6 +23,9 @@ LIVE = {
 SAVED_TEXT = {
     "ibnetdiscover": "topolabel.providers.infiniband.dump",
     "ibnetdiscover -p": "topolabel.providers.infiniband.ports",
+    "ibqueryerrors": "topolabel.providers.link_health.ibqueryerrors",
+    "ibdiagnet2.db_csv": "topolabel.providers.link_health.ibdiagnet",
+    "mlxlink --json from several hosts": "topolabel.providers.link_health.mlxlink",
     "iblinkinfo": "topolabel.providers.infiniband.link_info",
     "SHARP's topology file": "topolabel.providers.infiniband.sharp",
     "lldpctl": "topolabel.providers.lldp.saved",
@@ -33,6 +36,7 @@ SAVED_TEXT = {
     "nvdomaininfo": "topolabel.providers.managers.bcm",
     "a map of GUIDs": "topolabel.providers.maps.guid_map",
     "nvidia-smi": "topolabel.providers.gpu.nvidia_smi.outputs",
+    "nvidia-smi nvlink": "topolabel.providers.link_health.nvlink",
     "a map of partitions": "topolabel.providers.maps.partition_map",
 }
 
@@ -43,9 +47,10 @@ SAVED_DATA = {
     "kubectl get nodes": "topolabel.providers.schedulers.kubernetes_nodes",
     "the AWS CLI's --query": "topolabel.providers.clouds.aws.cli_forms",
     "scontrol --json show nodes": "topolabel.providers.schedulers.slurm.shown_json",
-    "UFM's links, ports or systems": "topolabel.providers.managers.ufm.saved",
     "NetQ's topology": "topolabel.providers.managers.netq.saved",
+    "UFM's links, ports, systems or events": "topolabel.providers.managers.ufm.saved",
     "NMX-C's replies": "topolabel.providers.managers.nmx.replies",
     "NMX-M's replies": "topolabel.providers.managers.nmx.nmx_m",
+    "mlxlink --json": "topolabel.providers.link_health.mlxlink",
     "a map": "topolabel.providers.maps.json_map",
 }

@@ -19,6 +19,7 @@ class ProviderRequest:
     cluster: ClusterView = field(default_factory=ClusterView)
     credentials_path: str | None = None
     page_size: int | None = None
+    wants_link_health: bool = False  # the command is about links, so what an API knows of their health is read too
     known: Sequence[Reading] = ()  # what the files among the sources said
     credentials: Mapping[str, str] | None = field(default=None, repr=False)  # in place of the file's
     # For a provider with `READS_IN_PARTS`. Under `--keep-going`, a part that fails costs the other parts nothing.

@@ -14,6 +14,7 @@ from topolabel.model.findings import warning
 from topolabel.model.readings import Reading, Trust
 from topolabel.providers.gpu import gpu_state, nvidia_smi, wrapping
 from topolabel.providers.infiniband import dump, link_info, messages, ports, sharp
+from topolabel.providers.link_health import ibdiagnet, ibqueryerrors
 from topolabel.providers.lldp import saved as lldp
 from topolabel.providers.registry import SAVED_DATA, SAVED_TEXT
 from topolabel.providers.saved_file import SavedFile
@@ -56,7 +57,7 @@ def read_all(specs: list[str]) -> list[Reading]:
         try:
             readings += read(document, host or (None if path == "-" else _host_of(Path(path))))
         except InputError as error:
-            if not host or is_a_fabric_scan(document):
+            if not host or is_a_fabric_scan(document) or ibqueryerrors.recognises(SavedFile(document)):
                 raise
             excused.append((error, host))
     lldp.refuse_if_none_is_good(readings)
@@ -132,7 +133,7 @@ def _host_of(file: Path) -> str | None:
 
 def is_a_fabric_scan(document: Document) -> bool:
     file = SavedFile(document)
-    return any(scan.recognises(file) for scan in (dump, ports, link_info, sharp))
+    return any(scan.recognises(file) for scan in (dump, ports, link_info, sharp, ibdiagnet))
 
 
 def _is_from_nvidia_smi(document: Document) -> bool:

@@ -19,6 +19,7 @@ def read_saved(file: SavedFile) -> list[Reading]:
         findings=stored.findings,
         cables=stored.cables,
         link_faults=stored.link_faults,
+        link_reports=stored.link_reports,
         switch_groups=stored.switch_groups,
         racks=stored.racks,
         taken_at=stored.taken_at,

@@ -22,6 +22,7 @@ from topolabel.server.gate import Gate
 from topolabel.server.state import RefusalError, ServerState, as_json
 from topolabel.views import rack_map
 from topolabel.views.burn_in_metrics import BurnInMetrics
+from topolabel.views.link_metrics import LinkMetrics
 
 
 def build(server: ServerState, token: str | None) -> Gate:
@@ -56,6 +57,7 @@ def _add_metrics(app: FastAPI, server: ServerState) -> None:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(BurnInMetrics(lambda: burn_in_status.of(server.database, server.last_snapshot)))
+    registry.register(LinkMetrics(server.bad_links))
     durations = Histogram("topolabel_http_request_duration_seconds", "Requests.", ["path", "status"], registry=registry)
 
     @app.middleware("http")

@@ -10,15 +10,18 @@ from fastapi import Response
 
 from topolabel.base.errors import SourceError, WriteError
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations import links
 from topolabel.operations.config import Config
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, reconcile
-from topolabel.operations.sources import Reader, Sources, reader_that_keeps_going
+from topolabel.operations.sources import Reader, Sources, history_of, reader_that_keeps_going
 from topolabel.rules import Catalog
 from topolabel.store.database import Database
+from topolabel.views.link_metrics import LinkCounts
 
 _SNAPSHOT_LIFE = 60  # seconds
+_LINK_COUNTS_LIFE = 3600  # an idle server reads nothing, and must not keep an alert firing on what was mended
 
 
 class RefusalError(Exception):
@@ -59,6 +62,7 @@ class ServerState:
     database: Database
     ledger: Ledger
     _snapshot: tuple[float, Snapshot] | None = None
+    _bad_links: tuple[Snapshot, LinkCounts] | None = None
     _reader: Reader | None = None
     _observer: LoggingObserver = field(default_factory=LoggingObserver)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -67,6 +71,15 @@ class ServerState:
     def last_snapshot(self) -> Snapshot | None:
         """It reads no source, and waits for no one who does."""
         return self._snapshot[1] if self._snapshot else None
+
+    def bad_links(self) -> LinkCounts:
+        """Of the last snapshot, counted once."""
+        read_at, snapshot = self._snapshot or (0, None)
+        if not snapshot or time.monotonic() - read_at > _LINK_COUNTS_LIFE:
+            return {}
+        if not self._bad_links or self._bad_links[0] is not snapshot:
+            self._bad_links = snapshot, links.count_bad(snapshot, history_of(self.sources))
+        return self._bad_links[1]
 
     def snapshot(self, max_age: float = _SNAPSHOT_LIFE) -> Snapshot | None:
         """Of the server's own sources. Reading them records the history too."""

@@ -1,6 +1,7 @@
 """`--history DIR`: a snapshot for each change of the topology, so that old jobs are judged on the right one."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,8 +11,10 @@ from typing import NamedTuple
 from topolabel.base import document, hostlist
 from topolabel.base.clock import now
 from topolabel.base.errors import InputError, WriteError
+from topolabel.model.link_reports import LinkReport
 from topolabel.model.nodes import Node, State
 from topolabel.model.snapshot import Snapshot
+from topolabel.store import link_counters
 from topolabel.store import snapshot as stored
 from topolabel.topology.links import expectation
 from topolabel.topology.links.health import ExpectedCabling
@@ -70,6 +73,9 @@ class History:
         self.keep = keep
         self._recorded: Snapshot | None = None  # spares a daemon reading its last entry back on every pass
 
+    def link_reports(self) -> list[LinkReport]:
+        return link_counters.load(self.folder / link_counters.FILE_NAME)
+
     def entries(self) -> list[Path]:
         """Oldest first. Files that it did not name are not its own, and are never read or removed."""
         return sorted(file for file in self.folder.glob("*.json") if _NAME.fullmatch(file.name))
@@ -113,8 +119,11 @@ class History:
     def record(self, snapshot: Snapshot, accept_cables: bool = False, keeps_absent: bool = True) -> None:
         """Adds an entry if the topology has changed. With `accept_cables`, no earlier cabling is expected any more."""
         if accept_cables or not (self._recorded and _same_topology(self._recorded, snapshot)):
-            self._add_entry(snapshot, accept_cables, keeps_absent)
+            self._add_entry(replace(snapshot, link_reports=()), accept_cables, keeps_absent)
             self._recorded = snapshot
+
+    def keep_link_reports(self, reports: Sequence[LinkReport]) -> None:
+        files.write(self.folder / link_counters.FILE_NAME, link_counters.dumps(reports))
 
     def _add_entry(self, snapshot: Snapshot, accept_cables: bool, keeps_absent: bool) -> None:
         try:

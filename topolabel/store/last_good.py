@@ -15,6 +15,7 @@ from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.controllers import ControllerView
 from topolabel.model.findings import Finding
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.link_reports import LinkReport
 from topolabel.model.neighbours import NeighbourTable
 from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.store import migrations, records
@@ -40,6 +41,7 @@ class _StoredReading(BaseModel):
     adapter_hosts: dict[str, str]
     cables: list[dict[str, Any]]
     link_faults: list[dict[str, Any]] = []
+    link_reports: list[dict[str, Any]] = []
     switch_groups: list[dict[str, Any]]
     instance_addresses: dict[str, str]
     instance_networks: dict[str, str] = {}
@@ -78,6 +80,7 @@ def _to_data(reading: Reading) -> dict[str, Any]:
         "neighbours": list(map(records.to_data, reading.neighbours)),
         "cables": list(map(records.to_data, reading.cables)),
         "link_faults": list(map(records.to_data, reading.link_faults)),
+        "link_reports": list(map(records.to_data, reading.link_reports)),
         "switch_groups": list(map(records.to_data, reading.switch_groups)),
         "controller": reading.controller and records.to_data(reading.controller),
         "chosen": None if reading.chosen is None else sorted(reading.chosen),
@@ -106,6 +109,7 @@ def _from_stored(stored: _StoredReading, file: str) -> Reading:
         "neighbours": records.from_data(NeighbourTable, stored.neighbours),
         "cables": records.from_data(Cable, stored.cables),
         "link_faults": records.from_data(LinkFault, stored.link_faults),
+        "link_reports": records.from_data(LinkReport, stored.link_reports),
         "switch_groups": records.from_data(SwitchGroup, stored.switch_groups),
     }
     return Reading(**dict(stored) | rebuilt)

@@ -14,6 +14,7 @@ from topolabel.base.errors import InputError
 from topolabel.model.cables import Cable, CableMemory, SwitchGroup
 from topolabel.model.findings import Finding, Severity
 from topolabel.model.link_faults import LinkFault
+from topolabel.model.link_reports import LinkReport, ReportAge
 from topolabel.model.nodes import Node, State
 from topolabel.model.readings import Aspect, evident_aspects
 from topolabel.model.snapshot import Snapshot
@@ -54,6 +55,8 @@ def dumps(snapshot: Snapshot) -> str:
             sections[key] = _rows(map(_cable_to_data, cables))
     if snapshot.link_faults:
         sections["link_faults"] = _rows(map(records.to_data, snapshot.link_faults))
+    if read := [report for report in snapshot.link_reports if report.age is not ReportAge.BASELINE]:
+        sections["link_reports"] = _rows(map(records.to_data, read))
     head = f'"format": {migrations.current_format(MIGRATIONS)}, "taken_at": "{_stamp(snapshot.taken_at)}"'
     return "{" + ",\n ".join([head, *(f'"{key}": {text}' for key, text in sections.items())]) + "}\n"
 
@@ -100,6 +103,7 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
         list_cables=lambda: cables,
         cable_memory=CableMemory(lost=lost, stand_ins=stand_ins, accepted=accepted),
         link_faults=_records(LinkFault, "link_faults", data.get("link_faults", []), file),
+        link_reports=_records(LinkReport, "link_reports", data.get("link_reports", []), file),
     )
 
 

@@ -55,6 +55,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A guard is withholding a change. See the log; if the change is right, run once with --force."
+      # A link errs in bursts, and the gauge tells only of the time since the reading before.
+      - alert: TopolabelLinkErring
+        expr: max by (kind) (max_over_time(topolabel_bad_links{health="errors"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} links of the kind {{ $labels.kind }} have been erring in the last hour. See topolabel links."
+      # A host that restarts takes its cables down for some minutes.
+      - alert: TopolabelLinkBad
+        expr: max by (kind, health) (topolabel_bad_links{health!="errors"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} links of the kind {{ $labels.kind }} are {{ $labels.health }}. See topolabel links."
       # The Slurm timer's textfile has the time of the last success, and the failed sources.
       - alert: TopolabelNoGoodRun
         expr: time() - topolabel_last_success_timestamp_seconds > 3600

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import click
 
+from topolabel.base import document
 from topolabel.base.errors import InputError
 from topolabel.base.hostlist import brief
 from topolabel.cli import output
 from topolabel.cli.options.sources import source_options
 from topolabel.cli.reconciling import snapshot_of
 from topolabel.model import finding_codes as codes
-from topolabel.model.cables import CableHealth, Health
+from topolabel.model.cables import Health
 from topolabel.model.findings import warning
 from topolabel.operations import links
 from topolabel.operations.sources import Sources, history_of
@@ -26,6 +27,8 @@ _CAVEATS = {
         codes.IB_NAMELESS_ADAPTERS,
         codes.IB_MISSING_LEAF,
         codes.IB_DUPLICATE_NAME,
+        codes.LINKS_UNREAD,
+        codes.LINK_IN_DOUBT,
         codes.NO_SWITCH,
         codes.FILE_SKIPPED,
     )
@@ -39,11 +42,12 @@ _CAVEATS = {
 @click.option("--accept", is_flag=True, help="Have --history expect the cabling as it is now.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list of cables.")
 def command(sources: Sources, every_cable: bool, expected: str | None, accept: bool, as_json: bool) -> None:
-    """List the cables that are down, slow or in the wrong port. Exit 1 if there are any.
+    """List the cables and NVLinks that are down, slow, erring or in the wrong port. Exit 1 if there are any.
 
     \b
     Example:
       topolabel links --from ibnetdiscover.txt --expected plan.csv
+      topolabel links --from ibnetdiscover.txt --from errors-0900.txt --from errors-0915.txt
     """
     history = history_of(sources)
     if accept and not history:
@@ -51,33 +55,37 @@ def command(sources: Sources, every_cable: bool, expected: str | None, accept: b
     chosen = sources.merging.nodes
     if accept and chosen is not None:
         raise InputError("--accept takes the whole fabric as it is, so it cannot go with --nodes")
+    plan = document.load(expected) if expected else None
     # --nodes narrows only the listing here, so the history keeps the whole cluster.
-    snapshot = snapshot_of(replace(sources, merging=replace(sources.merging, nodes=None)))
+    whole = replace(sources.merging, nodes=None)
+    snapshot = snapshot_of(replace(sources, merging=whole, given=links.earlier_counters(plan), wants_link_health=True))
     output.report([finding for finding in snapshot.findings if finding.code in _CAVEATS], snapshot)
-    if not snapshot.cables:
+    if not snapshot.cables and (accept or not (links.reports_read(snapshot) or snapshot.link_faults)):
         raise InputError("no source tells of cables; add ibnetdiscover's output, or --provider infiniband-bm")
     if history and accept:
         history.record(snapshot, accept_cables=True)
-    expectation = links.expected_cabling(expected, history, snapshot, sources.merging)
+    expectation = links.expected_cabling(plan, history if snapshot.cables else None, snapshot, sources.merging)
     entries = links.check(snapshot, expectation, chosen)
-    if chosen is not None:
-        _report_unknown(chosen, entries)
+    nvlinks, reports = links.bad_nvlinks(snapshot, chosen), links.reports_read(snapshot, chosen)
+    if chosen is not None and (snapshot.cables or all(report.host for report in reports)):
+        _report_unknown(chosen, [*(each.cable.node for each in entries), *(each.host for each in reports)])
     faults = [entry for entry in entries if entry.health is not Health.OK]
     if as_json:
-        output.result(
-            json.dumps([view.to_data(entry) for entry in (entries if every_cable else faults)], indent=2) + "\n"
-        )
+        listed = [*map(view.to_data, entries if every_cable else faults), *map(view.nvlink_to_data, nvlinks)]
+        output.result(json.dumps(listed, indent=2) + "\n")
     else:
-        if every_cable or faults:
-            output.result((view.listing(entries) if every_cable else view.faults(faults)) + "\n")
-        output.result(view.summary(entries, expectation))
-    click.get_current_context().exit(int(bool(faults)))
+        if (every_cable and entries) or faults or nvlinks:
+            output.result((view.listing(entries, nvlinks) if every_cable else view.faults(faults, nvlinks)) + "\n")
+        if snapshot.cables:
+            output.result(view.summary(entries, expectation))
+        output.result(view.summary_of_reports(reports, nvlinks))
+    click.get_current_context().exit(int(bool(faults or nvlinks)))
 
 
-def _report_unknown(chosen: Collection[str], entries: Sequence[CableHealth]) -> None:
-    known = {host_key(entry.cable.node) for entry in entries}
+def _report_unknown(chosen: Collection[str], hosts: Sequence[str | None]) -> None:
+    known = set(map(host_key, filter(None, hosts)))
     if unknown := [node for node in chosen if host_key(node) not in known]:
         problem = f"no cable leads to {brief(unknown)}, and none is expected to"
-        if not entries:
+        if not known:
             raise InputError(f"--nodes: {problem}")
         output.report([warning(codes.NO_SWITCH, f"Check --nodes: {problem}.", unknown)], None)

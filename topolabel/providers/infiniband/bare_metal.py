@@ -11,6 +11,7 @@ from topolabel.model.readings import Reading
 from topolabel.providers import every_node
 from topolabel.providers.every_node import FanoutParams
 from topolabel.providers.infiniband import scan
+from topolabel.providers.link_health import ibqueryerrors
 from topolabel.providers.request import ProviderRequest
 
 READS_IN_PARTS = True
@@ -22,6 +23,7 @@ class Params(FanoutParams):
     scan_host: str | None = Field(None, pattern=r"^\w[\w.-]*$")
     ports: CommaList = ()
     scan_timeout: Duration = 300
+    link_health: bool = False  # also run ibqueryerrors
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
@@ -36,8 +38,17 @@ def read(params: Params, request: ProviderRequest) -> list[Reading]:
             return remote.run_on(params.scan_host, command, params.scan_timeout)
         return process.run(command, params.scan_timeout)
 
+    subnets = list(params.ports or [scan.DEFAULT_PORT])
+
+    def scan_the_fabric() -> list[Reading]:
+        done = scan.scan(run, params.ports)
+        subnets[:] = done.ports
+        return done.readings
+
     request.progress("Scanning the fabric", 0, 1)
-    readings = [*request.read_part("scan", lambda: scan.scan(run, params.ports).readings), *listings]
+    readings = [*request.read_part("scan", scan_the_fabric), *listings]
+    if params.link_health:
+        readings += request.read_part("counters", lambda: ibqueryerrors.read_live(run, subnets))
     request.progress("Scanning the fabric", 1, 1)
     if reads_gpus and (listings or request.nodes):
         listing = next(iter(listings), None)

@@ -27,11 +27,12 @@ _DEVICE_OR_PORT = re.compile(
     r"^CA '(?P<device>[\w.]+)'|^[ \t]+Port (?P<port>[0-9]+):\n(?P<details>(?:\t\t.*\n| {9,}.*\n)+)", re.MULTILINE
 )
 _PORT_GUID = re.compile(r"Port GUID: 0x0*(?P<guid>[0-9a-f]+)")
-_DEFAULT_PORT = ""  # ibnetdiscover chooses the port
+DEFAULT_PORT = ""  # the program chooses the port
 
 
 @dataclass(slots=True)
 class Scan:
+    ports: list[str] = field(default_factory=list)  # one for each subnet that answered
     documents: list[Document] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
 
@@ -52,14 +53,14 @@ def _scan_every_subnet(run: Run) -> Scan:
     errors: list[SourceError] = []
     missed: list[Finding] = []
     guids = _ports_up(run)
-    for port in [_DEFAULT_PORT, *guids]:
+    for port in [DEFAULT_PORT, *guids]:
         if port in guids and any(f"({guids[port]})" in document.text for document in done.documents):
             continue  # an earlier scan saw this port, so its subnet is covered
         try:
             _scan_one(run, port, done)
         except SourceError as error:
             errors.append(error)
-            if port != _DEFAULT_PORT:
+            if port != DEFAULT_PORT:
                 missed.append(warning(codes.IB_PARTIAL_SCAN, f"The subnet of port {port} was not scanned: {error}"))
     if not done.readings:
         raise errors[0]
@@ -83,13 +84,13 @@ def _ports_up(run: Run) -> dict[str, str]:
     return ports
 
 
-def _scan_one(run: Run, port: str, done: Scan) -> None:
+def port_options(port: str) -> list[str]:
     device, _, number = port.partition(":")
-    command = ["ibnetdiscover"]
-    if device:
-        command += ["-C", device]
-    if number:
-        command += ["-P", number]
+    return [*(("-C", device) if device else ()), *(("-P", number) if number else ())]
+
+
+def _scan_one(run: Run, port: str, done: Scan) -> None:
+    command = ["ibnetdiscover", *port_options(port)]
     source = " ".join(command)
     result = run(command)
     if not result.ok:
@@ -102,5 +103,6 @@ def _scan_one(run: Run, port: str, done: Scan) -> None:
         reading = dump.read(document)
     except InputError as error:
         raise SourceError(f"{error} {' '.join(result.stderr.split())[:300]}".strip()) from None
+    done.ports.append(port)
     done.documents.append(document)
     done.readings.append(replace(reading, findings=messages.partial_scan_findings(result.stderr, source)))

@@ -89,6 +89,14 @@ def device_of(adapter: Port) -> str | None:
     return rest.strip() or None if _is_a_device(rest) or may_name_a_host(adapter.peer_description) else None
 
 
+def host_and_device(description: str) -> tuple[str | None, str | None]:
+    """Judged alone, for an adapter that no scan has."""
+    if not may_name_a_host(description):
+        return None, None
+    host, _, rest = description.partition(" ")
+    return host, rest.strip() if _is_a_device(rest) else None
+
+
 def guid_of(adapter: Port) -> str | None:
     return None if adapter.peer.startswith(NO_GUID) else f"0x{adapter.peer.removeprefix('H-')}"
 

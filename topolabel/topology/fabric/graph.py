@@ -109,12 +109,17 @@ def _boxes(chips: dict[str, Switch]) -> dict[str, str]:
     return box_of
 
 
+def name_and_slot(description: str) -> tuple[str, str]:
+    """`MF0;core-1:MCS8500/L20/U2` is `core-1` and `/L20/U2`."""
+    managed = _MANAGED.fullmatch(description.strip())
+    return (managed["name"], managed["slot"] or "") if managed else (description.strip(), "")
+
+
 def _switch_names(boxes: list[Switch], guid_names: Mapping[str, str]) -> dict[str, str]:
     """The name an administrator gave the switch, else its GUID."""
     names = {}
     for box in boxes:
-        description = box.description.strip()
-        name = managed["name"] if (managed := _MANAGED.fullmatch(description)) else description
+        name = name_and_slot(box.description)[0]
         if box.guid.removeprefix("S-") in guid_names:
             name = name_map.as_one_word(name)
         names[box.guid] = name if hostlist.is_host_name(name) else box.guid
@@ -126,9 +131,7 @@ def chip_names(graph: Graph) -> dict[str, str]:
     """Port numbers repeat on the chips of one box, so each of those is named with its slot: `core-1/L20/U2`."""
     names = {}
     for box, chips in grouped(graph.chips.values(), lambda chip: graph.box_of[chip.guid]).items():
-        slots = [
-            managed["slot"] if (managed := _MANAGED.fullmatch(chip.description.strip())) else None for chip in chips
-        ]
+        slots = [name_and_slot(chip.description)[1] for chip in chips]
         if len(chips) == 1:
             slots = [""]
         elif not all(slots) or len(set(slots)) < len(slots):

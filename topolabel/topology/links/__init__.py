@@ -1,1 +1,1 @@
-"""Which cables are down, slow or in the wrong port. `docs/links.md` has the rules."""
+"""Which cables are down, slow, erring or in the wrong port. `docs/links.md` has the rules."""

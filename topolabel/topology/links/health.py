@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from topolabel.base.hostlist import natural_key
-from topolabel.model.cables import Cable, CableHealth, Health
+from topolabel.model.cables import WORST_FIRST, Cable, CableHealth, Health
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology.links import host_cables, matching, slow, uplinks
 from topolabel.topology.links.leaf_groups import leaf_groups
@@ -38,7 +39,34 @@ def check(snapshot: Snapshot, expected: ExpectedCabling) -> list[CableHealth]:
             worse, other = (fault, first) if fault.health is Health.MISWIRED else (first, fault)
             faults[fault.cable] = worse._replace(reason=f"{worse.reason} {other.reason}")
     present = [faults.get(cable) or CableHealth(cable=cable) for cable in snapshot.cables]
-    return sorted([*down, *present], key=_hosts_first)
+    return sorted(_with_reported_faults([*down, *present], snapshot.link_faults), key=_hosts_first)
+
+
+def _with_reported_faults(entries: list[CableHealth], faults: Sequence[LinkFault]) -> list[CableHealth]:
+    """A cable that is gone from the scan may be reported by one of its ends alone."""
+    if not faults:
+        return entries
+    places = {end: index for index, entry in enumerate(entries) for end in _known_ends(entry.cable)}
+    for fault in faults:
+        if not fault.cable:
+            continue
+        index = next((places[end] for end in _known_ends(fault.cable) if end in places), None)
+        if index is None:
+            entries.append(CableHealth(cable=fault.cable, health=fault.health, reason=fault.reason))
+            continue
+        entry = entries[index]
+        health = min(entry.health, fault.health, key=WORST_FIRST.index)
+        entries[index] = entry._replace(health=health, reason=f"{entry.reason or ''} {fault.reason}".strip())
+    return entries
+
+
+def _known_ends(cable: Cable) -> list[tuple[object, ...]]:
+    ends = [
+        (cable.switch, cable.port),
+        (cable.peer_switch, cable.peer_port),
+        (host_key(cable.node), cable.adapter, cable.adapter_port or 1),
+    ]
+    return [end for end in ends if None not in end]
 
 
 def by_neighbours(snapshot: Snapshot) -> list[CableHealth]:

@@ -1,4 +1,4 @@
-"""Several readings into one snapshot. The order of the readings never matters."""
+"""Several readings into one snapshot. Their order matters only to error counters, where it tells which is later."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +32,7 @@ class MergeOptions:
 
 
 def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> Snapshot:
+    link_reports = [report for reading in readings for report in reading.link_reports]
     readings = sorted(readings, key=_precedence)
     graph, of_lldp = _graph(readings, options.fabric)
     fabric_hosts = graph.host_names() if graph else set()
@@ -69,6 +70,15 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     found += _source_findings(readings, matches.aliases, names, fresh_fabric=graph is not None)
     found += [each for each in of_controllers if not names.isdisjoint(each.nodes)]
     found += findings.derive(nodes, covers, claims)
+    list_cables = cache(list_cables)
+    link_faults = tuple(next((reading.link_faults for reading in readings if reading.link_faults), ()))
+    if link_reports:
+        from topolabel.topology.links.errors.judge import judge  # most runs read no counters
+        from topolabel.topology.links.errors.places import CableFinder, HostSpeller
+
+        finder = CableFinder(list_cables(), graph, HostSpeller(nodes), is_narrowed=options.fabric != FabricChoice())
+        link_faults, doubts, link_reports = judge(link_reports, link_faults, nodes, finder, now)
+        found += doubts
     known_racks = {domain: name for reading in reversed(readings) for domain, name in reading.racks.items()}
     racks, clashes = rack_names.names(nodes, options.racks, known_racks)
     stored = [reading.taken_at for reading in readings if reading.taken_at]
@@ -79,8 +89,9 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         racks=racks,
         covers=covers,
         switch_groups=_groups_in_use(groups, nodes),
-        list_cables=cache(list_cables),
-        link_faults=tuple(next((reading.link_faults for reading in readings if reading.link_faults), ())),
+        list_cables=list_cables,
+        link_faults=link_faults,
+        link_reports=tuple(link_reports),
     )
 
 
@@ -174,8 +185,11 @@ def _source_findings(
     """What the sources themselves reported, as far as it concerns these nodes and still holds."""
     kept = []
     fresh_gpus = any(Aspect.NVLINK in reading.covers and not reading.taken_at for reading in readings)
+    fresh_links = any(reading.link_reports and not reading.taken_at for reading in readings)
     for reading in readings:
         for finding in reading.findings:
+            if reading.taken_at and fresh_links and finding.code in (codes.LINK_IN_DOUBT.name, codes.LINKS_UNREAD.name):
+                continue
             if reading.taken_at and findings.is_superseded(finding, fresh_fabric, fresh_gpus):
                 continue
             concerned = names.intersection(aliases.get(node, node) for node in finding.nodes)

@@ -12,7 +12,7 @@ from topolabel.clients import slurm as scontrol
 from topolabel.generators.slurm import SlurmOptions
 from topolabel.generators.slurm.options import BlockBy
 from topolabel.operations.reconcile import PassOptions
-from topolabel.operations.sources import Sources
+from topolabel.operations.sources import Sources, history_of
 from topolabel.operations.targets.contract import Target
 from topolabel.operations.targets.slurm import SlurmFileTarget, as_text
 from topolabel.topology.slurm.model import format_of, parse_plugin, parse_sizes, parse_version
@@ -103,7 +103,7 @@ def command(
         if textfile and not dry_run:
             from topolabel.cli.textfile import reported  # prometheus_client is slow to import
 
-            stack.enter_context(reported(textfile, terminal, config.db if config else None))
+            stack.enter_context(reported(textfile, terminal, history_of(sources), config.db if config else None))
         how = PassOptions(strict=strict, force=force, dry_run=dry_run, keep_going=keep_going)
         # The timer's run is the one that keeps going, into a file.
         quarantine = config.quarantine if config and keep_going and output.is_file(path) and not dry_run else None

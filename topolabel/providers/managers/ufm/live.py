@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from topolabel.base.errors import SourceError
-from topolabel.model.readings import Reading
+from topolabel.clients.http import HttpError
+from topolabel.model import finding_codes as codes
+from topolabel.model.findings import warning
+from topolabel.model.readings import Reading, Trust
 from topolabel.providers.api import TlsParams
-from topolabel.providers.managers.ufm import fabric
+from topolabel.providers.managers.ufm import fabric, health
 from topolabel.providers.managers.ufm.client import UfmClient
 from topolabel.providers.request import ProviderRequest
 
@@ -14,6 +17,7 @@ READS_IN_PARTS = True
 
 class Params(TlsParams):
     url: str
+    link_health: bool | None = None  # also read the events and the ports' states; by default, only for `links`
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
@@ -21,7 +25,20 @@ def read(params: Params, request: ProviderRequest) -> list[Reading]:
         """Under `--keep-going`, a part that fails costs the others nothing."""
         return request.read_part(name, lambda: read_with(UfmClient(params.url, params, request)))
 
-    return [*part("fabric", _read_fabric)]
+    readings = part("fabric", _read_fabric)
+    if request.wants_link_health if params.link_health is None else params.link_health:
+        readings = [*readings, *part("health", _read_health)]
+    return readings
+
+
+def _read_health(client: UfmClient) -> list[Reading]:
+    try:
+        return [health.reading(client.source, client.listing("app/events"), client.listing("resources/ports"))]
+    except HttpError as error:
+        if error.status not in (403, 404):  # an account may be allowed to read the fabric alone
+            raise
+        finding = warning(codes.LINKS_UNREAD, f"{error}. The links' errors and flaps are not known.")
+        return [Reading(source=client.source, trust=Trust.GPU, findings=[finding])]
 
 
 def _read_fabric(client: UfmClient) -> list[Reading]:

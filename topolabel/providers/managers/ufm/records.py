@@ -54,8 +54,8 @@ def items_of(reply: Any) -> list[dict[str, Any]] | None:
 
 def link_of(item: Item) -> UfmLink:
     """Raises ValueError."""
-    ends = _with_guids(_end(item, "source"), _end(item, "destination"), _text(item, "name"))
-    lanes = re.search(r"[0-9]{1,2}x", _text(item, "width").lower())
+    ends = _with_guids(_end(item, "source"), _end(item, "destination"), text_of(item, "name"))
+    lanes = re.search(r"[0-9]{1,2}x", text_of(item, "width").lower())
     return UfmLink(ends=ends, lanes=sys.intern(lanes[0]) if lanes else "")
 
 
@@ -78,26 +78,26 @@ def _misfit(end: LinkEnd, guid: str, number: int) -> int:
 
 
 def _end(item: Item, side: str) -> LinkEnd:
-    system, number = _guid(item, f"{side}_guid"), _text(item, f"{side}_port")
+    system, number = _guid(item, f"{side}_guid"), text_of(item, f"{side}_port")
     if not system or not _NUMBER.fullmatch(number):
         raise ValueError(f"its {side}_guid is no GUID" if not system else f"its {side}_port is no port number")
     return LinkEnd(
         system=system,
         number=int(number),
-        label=sys.intern(_text(item, f"{side}_port_dname") or number),
-        description=_text(item, f"{side}_port_node_description"),
+        label=sys.intern(text_of(item, f"{side}_port_dname") or number),
+        description=text_of(item, f"{side}_port_node_description"),
     )
 
 
 def ports_of(items: Iterable[Item]) -> dict[tuple[str, str], UfmPort]:
     """By system and label, as a link names them."""
     return {
-        (_guid(item, "systemID"), sys.intern(_text(item, "dname"))): UfmPort(
+        (_guid(item, "systemID"), sys.intern(text_of(item, "dname"))): UfmPort(
             guid=_guid(item, "guid"),
-            description=_text(item, "node_description"),
-            system_name=sys.intern(_text(item, "system_name")),
-            is_of_a_host="Computer" in _text(item, "description"),
-            speed=sys.intern(_text(item, "active_speed")),
+            description=text_of(item, "node_description"),
+            system_name=sys.intern(text_of(item, "system_name")),
+            is_of_a_host="Computer" in text_of(item, "description"),
+            speed=sys.intern(text_of(item, "active_speed")),
         )
         for item in items
     }
@@ -105,16 +105,16 @@ def ports_of(items: Iterable[Item]) -> dict[tuple[str, str], UfmPort]:
 
 def systems_of(items: Iterable[Item]) -> dict[str, UfmSystem]:
     return {
-        _guid(item, "guid"): UfmSystem(name=_text(item, "system_name"), kind=_text(item, "type").lower())
+        _guid(item, "guid"): UfmSystem(name=text_of(item, "system_name"), kind=text_of(item, "type").lower())
         for item in items
     }
 
 
 def _guid(item: Item, key: str) -> str:
-    found = _GUID.fullmatch(_text(item, key).lower())
+    found = _GUID.fullmatch(text_of(item, key).lower())
     return sys.intern(found[1].zfill(16)) if found else ""
 
 
-def _text(item: Item, key: str) -> str:
+def text_of(item: Item, key: str) -> str:
     value = item.get(key)
     return str(value).strip() if isinstance(value, str | int) and value != "N/A" else ""

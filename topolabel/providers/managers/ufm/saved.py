@@ -1,4 +1,4 @@
-"""Saved replies of UFM's `resources/links`, `resources/ports` and `resources/systems`, in one file or in several."""
+"""Saved replies of UFM's `resources/links`, `ports` and `systems`, and `app/events`, in one file or in several."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,17 @@ from typing import Any
 from topolabel.base.errors import InputError
 from topolabel.base.grouping import grouped
 from topolabel.model.readings import Reading, Trust
-from topolabel.providers.managers.ufm import fabric, records
+from topolabel.providers.managers.ufm import fabric, health, records
 from topolabel.providers.managers.ufm.records import Item
 from topolabel.providers.saved_file import SavedFile
 
-_LINKS, _PORTS, _SYSTEMS = "UFM's links", "UFM's ports", "UFM's systems"
-_SIGNS = {_LINKS: {"source_guid"}, _PORTS: {"systemID", "dname"}, _SYSTEMS: {"guid", "system_name", "type"}}
+_LINKS, _PORTS, _SYSTEMS, _EVENTS = "UFM's links", "UFM's ports", "UFM's systems", "UFM's events"
+_SIGNS = {
+    _LINKS: {"source_guid"},
+    _PORTS: {"systemID", "dname"},
+    _SYSTEMS: {"guid", "system_name", "type"},
+    _EVENTS: {"name", "severity", "timestamp"},
+}
 
 
 def recognises(file: SavedFile) -> bool:
@@ -27,7 +32,9 @@ def _kind_of(reply: Any) -> str | None:
 def read_saved(file: SavedFile) -> list[Reading]:
     replies = grouped((reply for reply in file.values or () if records.items_of(reply) != []), _kind_of)
     if None in replies:
-        raise InputError("one of its replies is an error, or none of UFM's links, ports or systems; save them again")
+        raise InputError(
+            "one of its replies is an error, or none of UFM's links, ports, systems or events; save them again"
+        )
     items = {
         str(kind): [item for reply in own for item in records.items_of(reply) or ()] for kind, own in replies.items()
     }
@@ -46,10 +53,12 @@ def join(readings: Sequence[Reading]) -> list[Reading]:
     source = next((each for each in own if _LINKS in each.unjoined), own[0]).source
     found = fabric.reading(source, links=items(_LINKS), ports=items(_PORTS), systems=items(_SYSTEMS))
     rest = [replace(each, unjoined={}) if each.unjoined.keys() & _SIGNS else each for each in readings]
+    told_by = next((each for each in own if _EVENTS in each.unjoined), own[0]).source
+    rest.append(of_links := health.reading(told_by, events=items(_EVENTS), ports=items(_PORTS)))
     if found.fabric:
         return [*rest, found]
     if items(_LINKS):
         raise InputError("none of its links leads to a switch; save resources/systems beside it", source)
-    if not any(each.fabric for each in readings):
+    if not of_links.link_reports and not any(each.fabric for each in readings):
         raise InputError("it tells of no cable; save UFM's resources/links beside it", source)
     return rest

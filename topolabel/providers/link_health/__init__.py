@@ -1,0 +1,1 @@
+"""The programs that report on the health of links."""
