@@ -19,18 +19,18 @@ from topolabel.topology.fabric.ethernet import EthernetFabric
 from topolabel.topology.lldp import management
 
 
-class _Device(NamedTuple):
+class _Machine(NamedTuple):
     tier: int
     name: str
 
 
-class _End(NamedTuple):
-    device: _Device
+class _Socket(NamedTuple):
+    device: _Machine
     interface: str
 
 
 class NetqGraph(NamedTuple):
-    links: list[tuple[_End, _End]]  # the lower end first
+    links: list[tuple[_Socket, _Socket]]  # the lower end first
     problems: list[str]
 
 
@@ -47,7 +47,9 @@ def graph_of(reply: Any) -> NetqGraph:
                 if one not in devices or other not in devices:
                     found.problems.append(str(link.get("id"))[:80])
                 elif devices[one].tier != devices[other].tier:  # a pair of leaves' peer link makes no tier
-                    lower, upper = sorted([_End(devices[one], near), _End(devices[other], far)])
+                    lower, upper = sorted(
+                        [_Socket(device=devices[one], interface=near), _Socket(device=devices[other], interface=far)]
+                    )
                     found.links.append((lower, upper))
     return found
 
@@ -59,10 +61,10 @@ def _objects(parent: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
     return items
 
 
-def _devices(graph: Mapping[str, Any]) -> dict[str, _Device]:
+def _devices(graph: Mapping[str, Any]) -> dict[str, _Machine]:
     nodes = (node for outer in _objects(graph, "nodes") for node in _objects(outer, "compounded_nodes") or [outer])
     return {
-        str(node.get("id")): _Device(tier=node["tier"], name=node["name"])
+        str(node.get("id")): _Machine(tier=node["tier"], name=node["name"])
         for node in nodes
         if isinstance(node.get("tier"), int) and isinstance(node.get("name"), str)
         if node["tier"] >= 0 or hostlist.is_host_name(node["name"])
