@@ -1,4 +1,4 @@
-"""10,008 hosts on four rails, from LLDP and from UFM."""
+"""10,008 hosts on four rails, from LLDP, UFM and NetQ."""
 
 import os
 import tempfile
@@ -8,6 +8,7 @@ from measure import TOPOLABEL, run
 
 from tests import fabric_forms, lldp_forms
 from tests.rigs.loopback import serving
+from tests.rigs.netq import PASSWORD, USERNAME, Netq
 from tests.rigs.ufm import TOKEN, Ufm
 from topolabel.demo.cluster import Cluster
 
@@ -33,6 +34,9 @@ def main(folder):
     os.environ["UFM_TOKEN"] = TOKEN
     with serving(Ufm(fabric_forms.ufm(cluster))) as url:
         report("`ufm`", "--provider=ufm", f"--param=url={url}")
+    os.environ.update(NETQ_USERNAME=USERNAME, NETQ_PASSWORD=PASSWORD)
+    with serving(Netq({"hall": fabric_forms.netq(cluster)})) as url:
+        report("`netq`, the switches", "--provider=netq", f"--param=url={url}", "--param=only=switches")
 
 
 def report(title, *options):

@@ -134,6 +134,17 @@ def test_a_host_that_sees_only_the_management_switch_is_on_no_leaf(tables):
     assert (paths(snapshot), found(snapshot, "no-switch")) == (LEAVES | {"r001-c01": []}, ["r001-c01"])
 
 
+def test_racks_that_are_too_broken_to_tell_follow_the_others(tables):
+    tables = {name: table[:2] for name, table in tables.items()}
+    for name in ("r001-c01", "r001-c02", "r002-c01", "r002-c02"):
+        del tables[name][1]
+    add_network(tables, "eno1", "tor-", 2)
+    snapshot = read(tables)
+    assert paths(snapshot) == LEAVES
+    assert not any("tor-0" in group["members"] for group in snapshot["switch_groups"])
+    assert "ib-mixed-fabrics" not in said(snapshot)
+
+
 def test_one_rail_beside_a_management_port(tables):
     tables = {name: table[:1] for name, table in tables.items()}
     add_network(tables, "eno1", "oob-", 2)

@@ -28,6 +28,7 @@ WHOLE = {
     "iblinkinfo": lambda cluster: [link_info(cluster)],
     "iblinkinfo -l": lambda cluster: [link_info(cluster, one_line=True)],
     "UFM": lambda cluster: list(map(json.dumps, fabric_forms.ufm(cluster).values())),
+    "NetQ": lambda cluster: [json.dumps(fabric_forms.netq(cluster))],
     "LLDP with the switches' tables": lambda cluster: [lldp_forms.behind_pdsh(lldp_forms.tables(cluster, True))],
 }
 

@@ -27,8 +27,9 @@ _PREFIXES = (
     (rf"^(?P<host>{_HOST}: ){_STAMP}", r"\g<host>"),
 )
 # A clock that is no bus id, or a count of seconds. Behind a host's name, only its fraction tells that from an id.
+# Each alternative starts with a literal, which lets the search skip ahead.
 _MAY_BE_STAMPED = re.compile(
-    r":[0-9]{2}:[0-9]{2}(?!\.[0-9]\b)|\n\[?1[0-9]{9}|: 1[0-9]{9}\.[0-9]+ |(?:\n|: )\[ *[0-9]+\."
+    r":[0-9]{2}:[0-9]{2}(?!\.[0-9]\b)|\n\[?1[0-9]{9}|: 1[0-9]{9}\.[0-9]+ |\n\[ *[0-9]+\.|: \[ *[0-9]+\."
 )
 _TIME_COLUMN = re.compile(rf'^(?:{_HOST}: )?"?(?:timestamp|time|date)\b[^:\n]*$', re.IGNORECASE | re.MULTILINE)
 _SAMPLE = 8192  # characters

@@ -80,7 +80,7 @@ def _verdicts(kinds: Sequence[_Kind]) -> Iterator[bool | None]:
         elif 2 * alike[kind] <= most:
             yield True
         else:
-            yield False if len(kinds) > 1 and kind.shape is not None else None
+            yield False if most > 1 and kind.shape is not None else None
 
 
 def _are_alike(one: _Kind, other: _Kind) -> bool:
