@@ -136,3 +136,25 @@ def test_a_cable_that_left_the_scans_counts_unless_it_was_gone_before_or_its_hos
     assert drained(verdict("gone", -4000, "mlx5_1")) == []
     off = verdict("off", 200, *(f"mlx5_{rail}" for rail in range(4)))
     assert (drained(off), "ib-link-erring" in leads(off)) == ([], False)
+
+
+def test_from_two_saved_readings_of_the_counters_to_a_verdict(tmp_path):
+    guid = CLUSTER.devices["leaf-r001-1"].guid
+
+    def verdict(*counts, **given):
+        readings = [
+            f'Errors for 0x{guid:x} "MF0;leaf-r001-1:MQM9700/U1"\n'
+            f"   GUID 0x{guid:x} port 3: [SymbolErrorCounter == {count}]\n\n"
+            "## Summary: 64 nodes checked, 1 bad nodes found\n"
+            "##          204 ports checked, 1 ports have errors beyond threshold\n"
+            for count in counts
+        ]
+        files = [save(tmp_path, f"errors-{number}.txt", text) for number, text in enumerate(readings)]
+        return attribute(tmp_path, *(f"--from={file}" for file in files), **given)
+
+    risen = verdict(12, 900, out=retries())
+    assert blamed(risen) == BLAMED
+    assert "SymbolErrorCounter rose by 888" in risen["origins"][0]["evidence"][-1]["text"]
+    assert drained(verdict(900, 900, out=retries())) == []
+    passed = verdict(12, 900, state="COMPLETED")
+    assert (passed["origins"], leads(passed)) == ([], ["ib-link-erring"])
