@@ -2,9 +2,15 @@
 ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
+# Separated by commas: gcp, oci, nebius, nmx-c or all.
+ARG EXTRAS=
 COPY pyproject.toml constraints.txt README.md /src/
 COPY topolabel /src/topolabel
-RUN python3 -m venv /opt/topolabel && /opt/topolabel/bin/pip install --no-cache-dir -c /src/constraints.txt /src
+# pip only warns of an extra that does not exist.
+RUN for extra in $(echo "${EXTRAS}" | tr , ' '); do \
+      grep -q "^${extra} = \[" /src/pyproject.toml || { echo "no such extra: ${extra}" >&2; exit 1; }; done
+RUN python3 -m venv /opt/topolabel && \
+    /opt/topolabel/bin/pip install --no-cache-dir -c /src/constraints.txt "/src${EXTRAS:+[${EXTRAS}]}"
 
 FROM ${BASE}
 # ibnetdiscover is for the fabric scan, and lldpctl for the agent. nvidia-smi comes from the node, through the NVIDIA runtime.

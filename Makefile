@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 BUILDER ?= buildah
 HELM ?= helm
 IMAGE ?= localhost/topolabel:0.1.0
+EXTRAS ?=
 
 .PHONY: docs demo test test-image lint bench lock image manifest
 
@@ -34,7 +35,7 @@ docs: $(VENV)/run.stamp
 	$(BIN)/python -m topolabel.views.finding_codes > docs/findings.md
 
 image:
-	$(BUILDER) build $(BUILD_FLAGS) -f Containerfile -t $(IMAGE) .
+	$(BUILDER) build $(BUILD_FLAGS) --build-arg EXTRAS="$(EXTRAS)" -f Containerfile -t $(IMAGE) .
 	mkdir -p build
 	sed 's|image: ".*"|image: "$(IMAGE)"|' deploy/daemonset.yaml > build/daemonset.yaml
 

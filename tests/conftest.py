@@ -8,6 +8,7 @@ from tests.rigs.daemon import Daemon
 from tests.rigs.kubernetes import ControlPlane
 from tests.rigs.slurm import SUITES, Slurm
 
+os.environ["NO_GCE_CHECK"] = "true"  # Google's library reads it on import, and then never asks a metadata server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -32,6 +33,12 @@ def tools(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, str(folder / "no-aws"))
+    others = ("GOOGLE_", "GCLOUD_", "CLOUDSDK_", "OCI_", "NEBIUS_", "NSCALE_", "IAM_TOKEN")
+    for name in [name for name in os.environ if name.startswith(others)]:
+        monkeypatch.delenv(name)
+    for name in ("CLOUDSDK_CONFIG", "OCI_CONFIG_FILE"):
+        monkeypatch.setenv(name, str(folder / "no-cloud"))
+    monkeypatch.setenv("OCI_METADATA_BASE_URL", "nowhere://metadata")  # a scheme that opens no connection
     kept = ("AWS_EC2_METADATA_DISABLED", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE")
     for name in [
         name for name in os.environ if name.startswith(("AWS_", "LAMBDA_", "UFM_", "NETQ_")) and name not in kept

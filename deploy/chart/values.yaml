@@ -3,6 +3,8 @@ image:
   name: localhost/topolabel:0.1.0
   pullPolicy: IfNotPresent
   pullSecrets: []
+  # What `make image EXTRAS=...` was given: gcp, oci, nebius, nmx-c or all. The provider of each name needs it.
+  extras: []
   # Providers that the chart would refuse, but your own image can run, such as slurm.
   extraProviders: []
 

@@ -1,6 +1,7 @@
 """What the chart's values render, what they refuse, and that the API server takes the result."""
 
 import json
+import tomllib
 
 import pytest
 import yaml
@@ -221,7 +222,21 @@ def test_the_controller_is_told_of_agents(has_agents):
 
 def test_the_chart_has_decided_on_every_provider():
     known = yaml.safe_load((CHART / "files/providers.yaml").read_text())
-    assert sorted([*known["runs"], *known["cannotRun"]]) == sorted(LIVE), "add it to deploy/chart/files/providers.yaml"
+    assert sorted(name for own in known.values() for name in own) == sorted(LIVE), "add it to files/providers.yaml"
+
+
+def test_the_chart_knows_every_extra():
+    extras = tomllib.loads((CHART.parents[1] / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    schema = yaml.safe_load((CHART / "values.schema.json").read_text())["properties"]["image"]["properties"]
+    known = yaml.safe_load((CHART / "files/providers.yaml").read_text())
+    assert {*known["needsExtra"], "all"} == set(schema["extras"]["items"]["enum"]) == extras.keys() - {"dev"}
+
+
+def test_a_provider_with_an_extra_needs_an_image_that_has_it():
+    values = {"controller": {"enabled": True, "provider": "gcp,nmx-c"}}
+    assert "make image EXTRAS=nmx-c" in refusal(values, {"image": {"extras": ["gcp"]}})
+    for extras in (["nmx-c", "gcp"], ["all"]):
+        assert "nmx-c" in config(render(values, {"image": {"extras": extras}}), "controller")["provider"]
 
 
 @pytest.mark.parametrize(

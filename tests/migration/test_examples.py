@@ -8,7 +8,7 @@ from tests.support import save
 from topolabel.base import yaml_text
 from topolabel.model import label_keys as keys
 from topolabel.operations import config
-from topolabel.providers import live, registry
+from topolabel.providers import live
 
 WORKERS = {"matchLabels": {"app.kubernetes.io/component": "worker"}}
 WITH_SERVER = {"graph.json", "lambda-secret.yaml", "slurm-file.yaml", "topograph-config.yaml"}
@@ -34,7 +34,7 @@ def test_helm_takes_the_text_and_the_product_takes_the_config(name, tmp_path):
         )
         assert live.bind(settings.provider, settings.provider_params)
     assert not result.says("does not know")
-    assert result.says("no such parameter") == (name == "gcp.yaml" and "gcp" not in registry.LIVE)
+    assert not result.says("no such parameter")
     for workload in rendering.workloads(objects).values():
         assert "topograph" not in yaml_text.dump(workload).replace("topograph-v1", "")
 
@@ -104,19 +104,28 @@ def test_no_broker_means_no_agent():
     assert list(rendering.workloads(rendered("dra.yaml"))) == ["controller"]
 
 
-@pytest.mark.parametrize(
-    ("name", "preset"),
-    [("gcp", "gke"), ("oci", "oke"), ("nebius", "nebius"), ("crusoe", "crusoe"), ("cw", "coreweave")],
-)
-def test_a_cloud_without_a_provider_is_read_from_its_labels(name, preset, monkeypatch):
+@pytest.mark.parametrize(("name", "preset"), [("oci-imds", "oke"), ("crusoe", "crusoe"), ("cw", "coreweave")])
+def test_a_cloud_without_a_provider_is_read_from_its_labels(name, preset):
     values = {"provider": {"name": name}, "config": {"credentialsSecret": "login"}}
-    monkeypatch.delitem(registry.LIVE, name, raising=False)
     result = moved(values)
     assert result.values["controller"] == {"enabled": True, "provider": "labels", "providerParams": {"preset": preset}}
     assert "needs no credentials" in result.note_on("config.credentialsSecret")
-    monkeypatch.setitem(registry.LIVE, name, registry.LIVE["aws"])
-    controller = moved(values).values["controller"]
-    assert controller["provider"] == name and "providerParams" not in controller
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("gcp", {"projectId": "p"}),
+        ("oci", {"trimTiers": 1}),
+        ("nebius", {"trimTiers": 2}),
+        ("nscale", {"radarApiUrl": "https://radar.example", "instanceApiUrl": "https://compute.example"}),
+    ],
+)
+def test_a_cloud_keeps_its_provider_and_its_credentials_and_names_its_extra(name, params):
+    result = moved({"provider": {"name": name, "params": params}, "config": {"credentialsSecret": "login"}})
+    config = rendering.config(rendering.render_text(result.text), "controller")
+    assert (result.values["controller"]["provider"], config["providerParams"]) == (name, params)
+    assert config["credentialsPath"] and result.says(f"EXTRAS={name}") == (name != "nscale")
 
 
 def test_slinky_keeps_topographs_defaults_and_takes_its_old_spellings():

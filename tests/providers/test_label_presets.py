@@ -37,6 +37,7 @@ TOPOGRAPH = {"fabric.topograph.run/tier-0": "l", "fabric.topograph.run/tier-1": 
         ("preset=topograph", {keys.tier_key(0): "l", keys.ACCELERATOR: "cr-1"}, ["l", None, "cr-1", "reservation"]),
         ("preset=topograph", {"fabric.topograph.run/tier-0": "no-topology"}, [None] * 4),
         ("switchKeys=a,b,c", {"a": "l", "c": "x"}, ["l", "x", None, None]),
+        ("preset=azure", {"ib/torset": "torset-00"}, ["torset-00", None, None, None]),
         ("preset=aks", {"ib/torset": "torset-00", "ib/pkey": "0x8001"}, ["torset-00", "0x8001", None, None]),
         ("preset=nebius", {"topology.nebius.com/tier-0": "r"}, [None, None, "r", "domain"]),
         ("partitionKey=a", {"a": "p"}, [None, None, "p", "partition"]),

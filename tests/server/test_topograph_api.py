@@ -44,7 +44,7 @@ def test_refusals_name_their_cause(serve, tmp_path):
         (b"{", 400, "JSON"),
         ({}, 400, "no engine"),
         ({"engine": {"name": "pbs"}}, 400, "pbs"),
-        (slurm() | {"provider": {"name": "gcp"}}, 400, "gcp"),
+        (slurm() | {"provider": {"name": "nimbus"}}, 400, "nimbus"),
         (slurm(fakeNodePool="f[1-9]"), 400, "fakeNodePool"),
         (slurm(configUpdateMode="some"), 400, "configUpdateMode"),
         (slurm() | {"provider": {"name": "dra", "params": {"accelerator": {"source": "none"}}}}, 400, "accelerator"),

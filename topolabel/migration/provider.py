@@ -10,8 +10,9 @@ from topolabel.providers.registry import LIVE
 
 IN_CLUSTER_SCAN = "infiniband-k8s"
 AGENTS_LLDP = "lldp-k8s"
-# Where the registry lacks the cloud's own provider, the labels that the cloud puts on its nodes stand in.
-_PRESETS = {"gcp": "gke", "oci": "oke", "oci-imds": "oke", "nebius": "nebius", "crusoe": "crusoe", "cw": "coreweave"}
+# Where a pod cannot ask the cloud as Topograph did, the labels that the cloud puts on its nodes stand in.
+_PRESETS = {"oci-imds": "oke", "crusoe": "crusoe", "cw": "coreweave"}
+_WITH_AN_EXTRA = ("gcp", "oci", "nebius")
 _SWITCH_OPTIONS = {"include": "ibSwitches", "exclude": "ibExcludeSwitches"}
 
 
@@ -23,6 +24,13 @@ def carry(draft: Draft, old: Choice) -> str:
     draft.put_in_config(("provider",), name, old.key)
     if name != old.name and old.name in _PRESETS:
         params.put("preset", _PRESETS[old.name])
+    if name in _WITH_AN_EXTRA:
+        draft.put(("image", "extras"), [name])
+        draft.to_do(f"Build the image with `make image EXTRAS={name}`, since the provider needs that extra.")
+    if name == "oci":
+        draft.changed("A switch or a rack goes by the last 11 characters of its OCID, as in OKE's own labels.")
+    if name == "gcp":
+        draft.changed("A subblock is an accelerator domain only on A4X, where it is an NVLink rack.")
     _accelerator(draft, params)
     _switch_selector(draft, params)
     params.check(import_module(LIVE[name]).Params, f"The provider {name}")
@@ -39,7 +47,7 @@ def _our_name(draft: Draft, old: Choice) -> str:
     if old.name in ("lldp", "lldp-bm"):
         draft.changed(f"A pod cannot reach the hosts as {old.name} does, so the agents read the LLDP neighbours.")
         return AGENTS_LLDP
-    if old.name in LIVE:
+    if old.name in LIVE and old.name not in _PRESETS:
         return old.name
     if old.name in _PRESETS:
         draft.changed(

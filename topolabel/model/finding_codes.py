@@ -288,6 +288,31 @@ NO_INSTANCE_ID = _declare(
 NO_REGION = _declare(
     "no-region", meaning="A Kubernetes node has no region label.", remedy="Give `--param region=NAME`."
 )
+NOT_PLACED = _declare(
+    "not-placed",
+    meaning="The cloud tells of no switch for any instance, or these nodes' metadata could not be read.",
+    remedy="Check the project and the zone. Instances without a GPU fabric have no place. For `oci-imds`, check ssh.",
+)
+ITEM_SKIPPED = _declare(
+    "item-skipped",
+    meaning="An item of a cloud's listing has no id.",
+    remedy="Save the listing whole, without a query or a projection.",
+)
+CLOUD_HOST_UNHEALTHY = _declare(
+    "cloud-host-unhealthy",
+    meaning="The cloud says that a host is unhealthy, under repair or unavailable. Its node keeps its labels.",
+    remedy="Drain the node, and have the cloud repair or replace the host.",
+)
+CLOUD_RACK_DEGRADED = _declare(
+    "cloud-rack-degraded",
+    meaning="The cloud says that a reservation's sub-block or a GPU memory fabric is degraded.",
+    remedy="Read the rack's GPUs to see which trays are hurt, and report it to the cloud.",
+)
+CLOUD_HEALTH_UNREAD = _declare(
+    "cloud-health-unread",
+    meaning="The cloud listed its instances, but its racks' health could not be read.",
+    remedy="Allow the account to list sub-blocks or GPU memory fabrics, or give `--param health=false`.",
+)
 NVLINK_UNREADABLE = _declare(
     "nvlink-unreadable",
     meaning="Lambda's `nvlink` field lacks a domain or a clique.",

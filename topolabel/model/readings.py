@@ -53,6 +53,7 @@ class Reading:
     link_faults: Sequence[LinkFault] = ()  # only from a stored snapshot
     link_reports: Sequence[LinkReport] = ()
     switch_groups: Sequence[SwitchGroup] = ()
+    instance_names: Mapping[str, str] = field(default_factory=dict)  # instance id -> the cloud's own name for it
     instance_addresses: Mapping[str, str] = field(default_factory=dict)  # instance id -> private address
     instance_networks: Mapping[str, str] = field(default_factory=dict)  # instance id -> the VPC of that address
     stopped_instances: Sequence[str] = ()  # those with an address that are not running

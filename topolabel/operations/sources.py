@@ -60,8 +60,13 @@ class _SlowReadings:
         present = cluster.nodes()
         gone = [old for name, old in self.cluster.nodes().items() if present.get(name, KubeNode(name)).uid != old.uid]
         if names := {name for old in gone for name in (old.name, old.instance_id)}:
-            others = [replace(each, nodes=[node for node in each.nodes if node.name not in names]) for each in others]
+            others = [_without(each, names) for each in others]
         return [*self.files, *others]
+
+
+def _without(reading: Reading, names: set[str | None]) -> Reading:
+    gone = names.union(instance for instance, name in reading.instance_names.items() if name in names)
+    return replace(reading, nodes=[node for node in reading.nodes if node.name not in gone])
 
 
 class Reader:

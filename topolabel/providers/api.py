@@ -11,7 +11,7 @@ from topolabel.clients import http
 from topolabel.clients.http import HttpError
 
 _LOOPBACK = re.compile(r"localhost|127(\.[0-9]+){3}|::1")
-_ADVICE = {
+ADVICE = {
     401: "the credentials were refused",
     403: "forbidden; check that the account may read this",
     404: "no such route; check the address",
@@ -34,7 +34,7 @@ class JsonApi:
     def __init__(self, title: str, url: str, params: TlsParams) -> None:
         """`title` is what messages call it. A bare host is taken for https."""
         self.title = title
-        self.url = _checked(title, url, params.allow_http)
+        self.url = checked_url(title, url, params.allow_http)
         self.timeout = params.timeout
         self._pool = _pool(title, params)
 
@@ -55,7 +55,7 @@ class JsonApi:
         if response.status != 200:
             is_a_redirect = 300 <= response.status < 400
             advice = (
-                "a redirect, which is never followed" if is_a_redirect else _ADVICE.get(response.status, "it failed")
+                "a redirect, which is never followed" if is_a_redirect else ADVICE.get(response.status, "it failed")
             )
             raise HttpError(f"{self.title} answered {method} {route} with {response.status}: {advice}", response.status)
         return http.json_of(response, self.title)
@@ -67,7 +67,7 @@ def basic_auth(username: str, password: str) -> dict[str, str]:
     return urllib3.make_headers(basic_auth=f"{username}:{password}", basic_auth_encoding="utf-8")
 
 
-def _checked(title: str, url: str, allows_http: bool) -> str:
+def checked_url(title: str, url: str, allows_http: bool) -> str:
     url = (url if "://" in url else f"https://{url}").rstrip("/")
     try:
         parts = urlsplit(url)

@@ -43,6 +43,7 @@ class _StoredReading(BaseModel):
     link_faults: list[dict[str, Any]] = []
     link_reports: list[dict[str, Any]] = []
     switch_groups: list[dict[str, Any]]
+    instance_names: dict[str, str] = {}
     instance_addresses: dict[str, str]
     instance_networks: dict[str, str] = {}
     stopped_instances: list[str] = []

@@ -83,6 +83,10 @@
 
 {{- $known := .Files.Get "files/providers.yaml" | fromYaml }}
 {{- $runs := concat $known.runs (.Values.image.extraProviders | default list) }}
+{{- $extras := .Values.image.extras | default list }}
+{{- range $known.needsExtra }}
+{{- if or (has . $extras) (has "all" $extras) }}{{ $runs = append $runs . }}{{ end }}
+{{- end }}
 {{- $allEngines := list "k8s" "slurm" "slinky" "nfd" "graph" "kueue" "kai" "volcano" }}
 {{- range $component := list "controller" "server" "burn-in" }}
 {{- $part := list $ $component }}
@@ -90,7 +94,10 @@
 
 {{- range include "topolabel.providers" $part | fromJsonArray }}
 {{- if not (has . $runs) }}
-{{- $why := get $known.cannotRun . | default (printf "the image has no such provider. Choose from %s" (join ", " $runs)) }}
+{{- if has . $known.needsExtra }}
+{{- fail (printf "the %s cannot run the provider %q: it needs an extra. Build the image with `make image EXTRAS=%s`, and list that in image.extras" $component . .) }}
+{{- end }}
+{{- $why := get $known.cannotRun . | default (printf "the image has no such provider. Choose from %s" (concat $runs $known.needsExtra | uniq | join ", ")) }}
 {{- fail (printf "the %s cannot run the provider %q: %s. If your own image can run it, list it in image.extraProviders" $component . $why) }}
 {{- end }}
 {{- end }}

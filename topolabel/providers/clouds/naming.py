@@ -9,7 +9,7 @@ from topolabel.base.hostlist import brief
 from topolabel.base.settings import CommaList
 from topolabel.clients import kubernetes, process, slurm
 from topolabel.model import finding_codes as codes
-from topolabel.model.findings import warning
+from topolabel.model.findings import about, warning
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
@@ -17,10 +17,11 @@ from topolabel.providers.clouds.switch_ids import PathParams
 from topolabel.providers.maps import name_map
 from topolabel.providers.request import ProviderRequest
 from topolabel.providers.schedulers.slurm import records, shown
-from topolabel.topology.clouds import addresses
+from topolabel.topology.clouds import addresses, own_names
 
 REGION = "topology.kubernetes.io/region"
 _PROVIDER_IDS = "provider ids"
+_OTHER_PREFIXES = {"oci": ("ocid1.instance.",), "nscale": ("openstack://",)}  # of provider ids, by scheme
 
 
 class CloudParams(PathParams):
@@ -57,11 +58,19 @@ class KnownNodes:
         """An account holds other clusters' instances too. Where none is known to be ours, all are kept."""
         by_address = addresses.join(self.nodes, [listing])
         ids = {node.instance_id or node.name for node in self.nodes}.union(by_address.instances.values())
+        if listing.instance_names:
+            names = {own_names.key(node.instance_id or node.host_name or node.name) for node in self.nodes}
+            ids.update(instance for instance, name in listing.instance_names.items() if own_names.key(name) in names)
         ours = [node for node in listing.nodes if node.name in ids]
-        return replace(listing, nodes=ours) if ours or by_address.undecided else listing
+        if not (ours or by_address.undecided):
+            return listing
+        findings = [about(each, ids.intersection(each.nodes) or each.nodes) for each in listing.findings]
+        return replace(listing, nodes=ours, findings=findings)
 
 
-def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: bool = True) -> KnownNodes:
+def find(
+    params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: bool = True, needs_region: bool = True
+) -> KnownNodes:
     """Uses the first of these that exists: a name map or a saved node list, Kubernetes, Slurm.
 
     `scheme` starts this cloud's Kubernetes provider ids, as in `aws://`.
@@ -79,7 +88,7 @@ def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: 
             kube_nodes = request.cluster.nodes().values()
             # A kubeconfig on a Slurm login node may point at an unrelated cluster.
             if not asks_slurm or any(_runs_on_cloud(node, scheme) for node in kube_nodes):
-                return [_provider_ids(kube_nodes, scheme, bool(params.region))]
+                return [_provider_ids(kube_nodes, scheme, bool(params.region) or not needs_region)]
         listing = document.Document(name="scontrol show nodes", text=slurm.show_nodes())
         return [records.reading(listing.name, shown.read(listing))]
 
@@ -92,7 +101,9 @@ def find(params: CloudParams, request: ProviderRequest, scheme: str, ask_slurm: 
 
 
 def _runs_on_cloud(node: KubeNode, scheme: str) -> bool:
-    return (node.provider_id or "").startswith(f"{scheme}://") and node.instance_id is not None
+    return (node.provider_id or "").startswith(
+        (f"{scheme}://", *_OTHER_PREFIXES.get(scheme, ()))
+    ) and node.instance_id is not None
 
 
 def _provider_ids(nodes: Collection[KubeNode], scheme: str, region_is_given: bool) -> Reading:

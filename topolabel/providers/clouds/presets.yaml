@@ -11,9 +11,10 @@ gke:
     domainWhen:
       node.kubernetes.io/instance-type: ^a4x
       cloud.google.com/gke-accelerator: gb[23]00
-aks:
+aks: &aks
   # From Microsoft's optional charts; AKS itself sets no such label.
   - switchKeys: [ib/torset, ib/pkey]
+azure: *aks
 oke:
   - switchKeys:
       - oci.oraclecloud.com/rdma.local_block_id

@@ -1,13 +1,14 @@
 """Joins a cloud's instances to the nodes that run on them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
-from topolabel.model.findings import Finding, warning
+from topolabel.model.findings import Finding, about, warning
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading, Trust
-from topolabel.topology.clouds import addresses
+from topolabel.topology.clouds import addresses, own_names
 from topolabel.topology.merge import clouds, host_names
 
 
@@ -23,13 +24,15 @@ def _with_node_names(readings: Sequence[Reading]) -> tuple[list[Reading], list[F
     if not from_clouds:
         return list(readings), []
     listed = {node.name for reading in from_clouds for node in reading.nodes if node.name == node.instance_id}
-    # A cloud knows no node names. A name outlives its instance, so a stored snapshot may have the wrong one.
+    # A cloud's own names come last. A name outlives its instance, so a stored snapshot may have the wrong one.
     naming = [reading for reading in readings if reading.trust not in (Trust.API, Trust.SNAPSHOT)]
     nodes = [node for reading in naming for node in reading.nodes]
     by_address = addresses.join(nodes, from_clouds)
     candidates = _candidates(naming, by_address.instances)
+    own = own_names.join(from_clouds, candidates, {node.name for node in nodes})
+    candidates |= own.hosts
     names = {}
-    findings = _shared_addresses(nodes, by_address.undecided)
+    findings = _shared_addresses(nodes, by_address.undecided) + own.findings
     for instance, hosts in candidates.items():
         if len(hosts) == 1:
             names[instance] = hosts[0]
@@ -48,7 +51,8 @@ def _with_node_names(readings: Sequence[Reading]) -> tuple[list[Reading], list[F
 def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
     if not any(node.name in names for node in reading.nodes):
         return reading
-    return host_names.renamed(reading, names)
+    findings = [about(each, (names.get(name, name) for name in each.nodes)) for each in reading.findings]
+    return replace(host_names.renamed(reading, names), findings=findings)
 
 
 def _candidates(readings: Sequence[Reading], at_address: Mapping[str, str]) -> dict[str, list[str]]:

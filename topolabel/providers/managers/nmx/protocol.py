@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from topolabel.base import extras
+from topolabel.base import protobuf
 
 SERVICE = "/nmx_c.NMX_Controller"
 HELLO = "Hello"
@@ -44,17 +44,4 @@ _MESSAGES = {
 @cache
 def messages() -> dict[str, Any]:
     """Their classes, by name."""
-    descriptors = extras.load("google.protobuf.descriptor_pb2", "nmx-c")
-    kinds = descriptors.FieldDescriptorProto
-    file = descriptors.FileDescriptorProto(name="topolabel_nmx_c.proto", package="nmx_c", syntax="proto3")
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for number, field_name, kind in map(str.split, fields):
-            label = kinds.LABEL_REPEATED if kind.endswith("*") else kinds.LABEL_OPTIONAL
-            field = message.field.add(name=field_name, number=int(number), label=label)
-            if (kind := kind.removesuffix("*")) in _MESSAGES:
-                field.type, field.type_name = kinds.TYPE_MESSAGE, f".nmx_c.{kind}"
-            else:
-                field.type = kinds.Type.Value(f"TYPE_{kind.upper()}")
-    classes = extras.load("google.protobuf.message_factory", "nmx-c").GetMessages([file])
-    return {name.removeprefix("nmx_c."): kind for name, kind in classes.items()}
+    return protobuf.classes("nmx_c", _MESSAGES, "nmx-c")
