@@ -10,7 +10,7 @@ import sys
 import pytest
 import urllib3
 
-from tests.rigs import clouds
+from tests.rigs import clouds, eventually
 from tests.rigs.certificates import Certificates
 from tests.rigs.clouds import PROJECT, TOKEN, ZONE, Machine
 from tests.server.client import Client
@@ -131,6 +131,21 @@ def test_kubernetes_nodes_are_joined_and_a_failure_changes_nothing(cloud, kube, 
     run("label", *cloud.in_cluster, exit=3)
     assert "source-failed" in codes(run(*command, exit=3)) and kube.versions() == written
     assert not any(TOKEN in file.read_text() for file in (tmp_path / "history").iterdir())
+
+
+@only("gcp")
+def test_the_controller_does_not_give_a_new_machine_the_place_of_the_one_whose_name_it_took(cloud, kube, daemon):
+    def add(machine):
+        kube.add_nodes({machine.name: {}}, {machine.name: cloud.provider_id(machine)})
+
+    add(cloud.machines[0])
+    add(cloud.machines[1])
+    daemon("controller", *cloud.in_cluster)
+    eventually(lambda: set(kube.values(keys.tier_key(0)).values()) == {"leaf-000000"})
+    cloud.machines[0] = Machine(number=9, name="r0-n0", path=cloud.machines[4].path, rack=cloud.machines[4].rack)
+    kube.api("DELETE", "/api/v1/nodes/r0-n0")
+    add(cloud.machines[0])
+    assert eventually(lambda: kube.values(keys.tier_key(0))["r0-n0"]) == "leaf-000002"
 
 
 def test_the_service_takes_topographs_requests_but_no_other_address(servers, daemon, tmp_path):
@@ -402,6 +417,9 @@ def test_oci_imds_asks_each_node_over_ssh(tools):
     with clouds.serving(answer) as url:
         options = "--provider=oci-imds", f"--param=url={url}"
         snapshot = discover(*options, "--nodes=n[1-2],down1")
+        records = ["NodeName=s1 NodeHostName=host1", "NodeName=s2 NodeHostName=down2"]
+        script(tools / "scontrol", "\n".join(f"echo '{each} CPUTot=4 State=IDLE'" for each in records))
+        assert {name: own[:1] for name, own in paths(discover(*options)).items()} == {"s1": ["leaf-000000"], "s2": []}
         assert "no node gave" in failure(*options, "--nodes=down1")
     path = ["leaf-000000", "spine-00000", "core-000000"]
     assert paths(snapshot) == {"down1": [], "n1": path, "n2": path}
