@@ -95,8 +95,9 @@ def test_nmx_m_at_the_same_address_gives_the_partitions(netq, scanned):
     assert paths(snapshot) == paths(scanned)
 
 
-def test_a_server_with_nmx_m_alone_gives_no_switches(netq):
-    netq.nmx_m, netq.failing = nmx.nmx_m(nmx.nmx_m_lists(RACKS)), {"login": 404}
+@pytest.mark.parametrize("absent", ["login", "hall"])
+def test_a_server_with_nmx_m_alone_gives_no_switches(netq, absent):
+    netq.nmx_m, netq.failing = nmx.nmx_m(nmx.nmx_m_lists(RACKS)), {absent: 404}
     assert {(node["state"], len(node["switches"])) for node in discover(*netq.options)["nodes"]} == {("ok", 0)}
     assert "404" in failure(*netq.options, "--param=only=switches")
 
@@ -203,6 +204,15 @@ def test_the_management_switch_is_left_out_unless_it_is_chosen(scanned):
     reply = add_switch(fabric_forms.netq(CLUSTER), "oob-1", 1, "eth0", CLUSTER.hosts)
     assert paths(saved(reply)) == paths(scanned)
     assert set(map(tuple, paths(saved(reply, "--ib-adapters=eth0")).values())) == {("oob-1",)}
+
+
+def test_a_rack_that_is_left_on_the_management_switch_alone_is_reported():
+    reply = add_switch(fabric_forms.netq(CLUSTER), "oob-1", 1, "eth0", CLUSTER.hosts)
+    nodes = [node for outer in reply[0]["nodes"] for node in outer["compounded_nodes"]]
+    off = {node["id"] for node in nodes if node["name"].startswith("leaf-r001")}
+    reply[0]["links"] = [link for link in reply[0]["links"] if off.isdisjoint(link["id"].split("-*-"))]
+    (finding,) = (each for each in saved(reply)["findings"] if each["code"] == "no-switch")
+    assert finding["nodes"] == [host.name for host in CLUSTER.rack("r001")]
 
 
 def test_a_link_to_an_unknown_node_is_reported_and_costs_nothing_else(scanned):

@@ -341,3 +341,24 @@ def test_part_of_nmx_ms_listing_is_a_failure(site, second_page):
         )
     with pytest.raises(SourceError, match="credentials were refused"):
         ask_nmx_m(answer, "wrong")
+
+
+def test_a_small_partition_whose_name_was_not_read_may_be_the_repair_partition(site):
+    site.hosts["r001-c01"].clique = 3
+    site.first.partition_of, site.first.names, site.first.control_plane = {"r001-c01": 3}, {3: "OFR"}, 2
+    for controller in (site.live(), site.saved_nmx_m(["compute-nodes", "gpus"])):
+        snapshot = discover(*site.smi(), *controller, "--repair-clique=OFR*")
+        assert states(snapshot) == site.truth() | {"r001-c01": "unknown"}
+        assert "may be the repair partition" in json.dumps(snapshot["findings"])
+
+
+def test_an_audit_that_lacks_a_racks_controller_does_not_say_no_drift(site):
+    site.second.control_plane = 2
+    result = run("audit", *site.smi(), *site.live(), exit=3)
+    assert (result.stdout, "the racks r002." in result.stderr) == ("", True)
+
+
+def test_a_host_that_did_not_answer_is_named_although_the_controller_vouches_for_it(site):
+    failed = save(site.folder, "failed.txt", "ssh: connect to host r001-c11 port 22: No route to host\n")
+    snapshot = discover(*site.smi(["r001-c11"]), f"--from=r001-c11={failed}", *site.saved_nmx_m())
+    assert "No route to host" in messages(snapshot, "sources-disagree")

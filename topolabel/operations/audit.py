@@ -35,6 +35,16 @@ def compared_any(readings: Sequence[Reading]) -> bool:
     return any(each.nodes for each in with_nodes(readings, ()) if each.controller)
 
 
+def uncompared_racks(snapshot: Snapshot, readings: Sequence[Reading]) -> list[str]:
+    """Those that no controller told of, if a controller failed to. A site may have one for only some of its racks."""
+    silent = (codes.CONTROLLER_UNREAD.name, codes.CONTROLLER_EMPTY.name)
+    if not any(each.code in silent for each in snapshot.findings):
+        return []
+    told = {node.name.lower() for each in with_nodes(readings, ()) if each.controller for node in each.nodes}
+    compared = {node.domain for node in snapshot.spelled_as(told).nodes if node.name.lower() in told}
+    return sorted({node.domain for node in snapshot.nodes if node.domain} - compared)
+
+
 def controllers(snapshot: Snapshot) -> list[Finding]:
     """The merge has already held their partitions against the GPUs'."""
     return [each for each in snapshot.findings if each.code == codes.CONTROLLER_DISAGREES.name]

@@ -6,12 +6,14 @@ import click
 
 from topolabel.base.clock import now
 from topolabel.base.errors import InputError, SourceError
+from topolabel.base.hostlist import brief
 from topolabel.cli import output
 from topolabel.cli.options.labels import policy_of, policy_options
 from topolabel.cli.options.sources import source_options
 from topolabel.cli.reconciling import read
 from topolabel.clients import slurm as scontrol
 from topolabel.clients.cluster_view import ClusterView
+from topolabel.model import finding_codes as codes
 from topolabel.operations import audit
 from topolabel.operations.sources import Sources
 from topolabel.topology.audit.slurm import SlurmAudit
@@ -60,6 +62,7 @@ def command(
     seen = read(sources, cluster)
     snapshot = seen.snapshot
     if not (has_a_scheduler or audit.has_both_sides(seen.readings)):
+        output.report([each for each in snapshot.findings if each.code == codes.SOURCE_FAILED.name], snapshot)
         raise InputError(_AUDIT_WHAT)
     if not (has_a_scheduler or audit.compared_any(seen.readings)):
         output.report(snapshot.findings, snapshot)
@@ -78,8 +81,11 @@ def command(
     found = racks.findings_in_words(dict.fromkeys(found))
     drift = any(finding.severity == "warning" for finding in found)
     output.report(audit.beside_the_drift(snapshot), snapshot)
+    uncompared = [racks.name(domain) for domain in audit.uncompared_racks(snapshot, seen.readings)]
     if as_json:
         output.result(json.dumps({"drift": drift, "findings": [*map(asdict, found)]}, indent=2) + "\n")
     else:
-        output.result(text.listing(found, racks) + ("" if drift else "No drift.\n"))
+        output.result(text.listing(found, racks) + ("" if drift or uncompared else "No drift.\n"))
+    if uncompared and not drift:
+        raise SourceError(f"no controller told of the racks {brief(uncompared)}. The others have no drift")
     click.get_current_context().exit(int(drift))

@@ -1,6 +1,7 @@
 """What a node is, given everything that was claimed about it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from topolabel.base.errors import InputError
+from topolabel.base.grouping import grouped
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
 from topolabel.model.nodes import BROKEN_STATES, NOT_READY, Node, State
@@ -106,6 +108,23 @@ def mark_repair(node: Node, repair_cliques: Sequence[RepairClique]) -> Node:
     return node
 
 
+def doubt_the_nameless(nodes: list[Node]) -> list[Node]:
+    """In a rack whose partitions' names were not read, any but the largest may be the repair partition."""
+    named = {node.domain for node in nodes if node.partition_name}
+    nameless = (node for node in nodes if node.partition and node.domain not in named)
+    in_doubt = set()
+    for trays in grouped(nameless, lambda node: node.domain).values():
+        sizes = Counter(node.partition for node in trays)
+        in_doubt |= {partition for partition, size in sizes.items() if size < max(sizes.values())}
+    reason = "no NVLink controller gave its partition's name, so that may be the repair partition"
+    return [
+        node._replace(state=State.UNKNOWN, reason=reason, partition=None, last_partition=node.partition)
+        if node.partition in in_doubt
+        else node
+        for node in nodes
+    ]
+
+
 def winner(claims: list[Claim]) -> Claim:
     """The most trusted source that knows the state. Only a known fault outweighs that the node is not Ready.
 
@@ -164,9 +183,9 @@ def _against_the_rest(reading: Reading, node: Node, claims: list[Claim], finding
     summary = "; ".join(f"{source.source} says {_gist(other)}" for source, other in [(reading, node), *dissent])
     tied = node.partition and any(source.trust == reading.trust and other.partition for source, other in dissent)
     outcome = "Neither outranks the other, so it gets no partition" if tied else "The first was used"
-    findings.append(
-        warning(codes.SOURCES_DISAGREE, f"{node.name}: {summary}. {outcome}; refresh the stale source.", [node.name])
-    )
+    unread = next((other.reason for _, other in dissent if other.state is State.UNKNOWN), None)
+    remedy = f"check the host, whose own reading failed ({unread})" if unread else "refresh the stale source"
+    findings.append(warning(codes.SOURCES_DISAGREE, f"{node.name}: {summary}. {outcome}; {remedy}.", [node.name]))
     if tied:
         return node._replace(state=State.SPLIT, reason="sources of equal standing disagree", partition=None)
     return node

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from topolabel.base import hostlist
 from topolabel.model import finding_codes as codes
-from topolabel.model.cables import Cable, SwitchGroup
+from topolabel.model.cables import Cable, Switch, SwitchGroup
 from topolabel.model.findings import Finding, note
 from topolabel.model.nodes import Node, rack_scale_product
 from topolabel.model.readings import Aspect, Reading, Trust
@@ -19,7 +19,7 @@ from topolabel.topology.fabric.graph import FabricChoice, Graph
 from topolabel.topology.fabric.layout import Layout, lay_out
 from topolabel.topology.fabric.naming import remembered_names
 from topolabel.topology.merge import alignment, findings, instances, rack_names, spelling
-from topolabel.topology.merge.claims import Claim, RepairClique, resolve
+from topolabel.topology.merge.claims import Claim, RepairClique, doubt_the_nameless, resolve
 from topolabel.topology.racks import Racks
 
 
@@ -54,6 +54,8 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
 
     found += findings.ambiguous_names(matches.ambiguous, names)
     nodes = [resolve(claims[name], options.repair_cliques, found) if name in claims else Node(name) for name in ordered]
+    if any(each.name for each in options.repair_cliques):
+        nodes = doubt_the_nameless(nodes)
     nodes = instances.with_cloud_domains(nodes)
     if any(reading.awaits_cliques for reading in readings):
         nodes = list(map(_awaiting_its_clique, nodes))
@@ -120,19 +122,30 @@ def _graph(readings: Sequence[Reading], choice: FabricChoice) -> tuple[Graph | N
     switches = [switch for reading in readings for switch in reading.fabric]
     scanned = fabric_graph.build(switches, choice, adapter_hosts) if switches else None
     if not (tables := [table for reading in readings for table in reading.neighbours]):
-        return scanned, []
+        return scanned, _left_on_management_switches(switches, scanned, readings) if scanned else []
     if scanned:
         unused = note(codes.LLDP_OTHER_NETWORK, "Another source shows the whole fabric, so LLDP was not used.")
         return scanned, [Reading(source="LLDP", trust=Trust.LABEL, findings=[unused])]
     from topolabel.topology.lldp import wiring  # the agent has no use for it
 
     wired = wiring.of(tables, choice, adapter_hosts)
-    # Where no source lists the nodes, a host on no switch would vanish without a word.
-    is_listed = any(reading.nodes and not reading.is_incidental for reading in readings)
-    nodes = [] if is_listed else list(map(Node, wired.hosts_on_no_switch))
+    nodes = _if_unlisted(wired.hosts_on_no_switch, readings)
     return wired.graph, [
         Reading(source="LLDP", trust=Trust.LABEL, nodes=nodes, findings=wired.findings, is_incidental=True)
     ]
+
+
+def _left_on_management_switches(switches: list[Switch], graph: Graph, readings: Sequence[Reading]) -> list[Reading]:
+    ports = (port for switch in switches if switch.is_aside for port in switch.ports if port.peer.startswith("H-"))
+    hosts = set(filter(None, map(graph.namer.host_of, ports)))
+    nodes = _if_unlisted(hosts - graph.host_names(), readings) if hosts else []
+    return [Reading(source="the fabric", trust=Trust.LABEL, nodes=nodes, is_incidental=True)] if nodes else []
+
+
+def _if_unlisted(hosts_on_no_switch: Collection[str], readings: Sequence[Reading]) -> list[Node]:
+    """Where no source lists the nodes, these would vanish without a word."""
+    is_listed = any(reading.nodes and not reading.is_incidental for reading in readings)
+    return [] if is_listed else list(map(Node, hosts_on_no_switch))
 
 
 def _listed(claims: dict[str, list[Claim]], readings: Sequence[Reading]) -> Collection[str]:

@@ -19,13 +19,13 @@ class NetqClient:
         self._token = ""
 
     def topologies(self, chosen: Sequence[str]) -> Iterator[tuple[str, Any]]:
-        """Each premises' name and reply. Only a failed login has a status, which tells that this API is absent."""
+        """Each premises' name and reply. A later failure has no status, so that no 404 passes for an absent API."""
         premises = _chosen(self._log_in(), chosen)
-        try:
-            for name, number in premises.items():
+        for turn, (name, number) in enumerate(premises.items()):
+            try:
                 yield name, self._topology_with_a_second_login(number)
-        except HttpError as error:
-            raise HttpError(str(error)) from None
+            except HttpError as error:
+                raise HttpError(str(error)) if turn else error from None
 
     def _log_in(self) -> dict[str, int]:
         """Gives the premises that are set up."""
