@@ -114,6 +114,12 @@ def test_nmx_m_with_accounts_of_its_own_is_a_warning(netq, scanned):
     assert "source-failed" in codes(snapshot)
 
 
+def test_nmx_m_alone_behind_a_password_for_every_route_is_read_with_a_warning(netq):
+    netq.nmx_m, netq.failing = nmx.nmx_m(nmx.nmx_m_lists(RACKS)), {"login": 401}
+    snapshot = discover(*netq.options)
+    assert ({node["state"] for node in snapshot["nodes"]}, codes(snapshot)) == ({"ok"}, {"source-failed"})
+
+
 @pytest.mark.parametrize("status", [500, 404, 401])
 def test_nmx_m_failing_on_page_two_fails_the_source(netq, status):
     pages = nmx.nmx_m(nmx.nmx_m_lists(RACKS), largest_page=5)

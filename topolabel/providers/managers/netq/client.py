@@ -9,7 +9,7 @@ from topolabel.providers.api import JsonApi
 
 _AUTH = "/api/netq/auth/v1"
 _TOPOLOGY = "/api/netq/telemetry/v1/object/topologygraph/fetch-topology"
-ABSENT = (404, 501)
+ABSENT = (404, 405, 501)
 
 
 class NetqClient:

@@ -1,5 +1,6 @@
 """`--provider netq`: the switches from NetQ, and the NVLink partitions from NMX-M at the same address."""
 
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import model_validator
@@ -59,8 +60,12 @@ class _Server:
         try:
             graphs = {name: self._graph(name, reply) for name, reply in client.topologies(self._params.premises)}
         except HttpError as error:
-            if error.status in ABSENT and not self._params.only:
+            if self._params.only:
+                raise
+            if error.status in ABSENT:
                 return []
+            if error.status in _REFUSED and self._nmx_m_answers():
+                return _refusal(self._source, "switch", "nvlink")
             raise
         found = topology.reading(self._source, graphs)
         if not found.fabric:
@@ -79,8 +84,14 @@ class _Server:
                 return []
             if error.status not in _REFUSED:
                 raise SourceError(f"{error}. For the switches alone, set only=switches") from None
-        message = f"{source} refused NetQ's account, so no partition is taken from it. To skip it, set only=switches."
-        return [Reading(source=source, trust=Trust.CONTROLLER, findings=[warning(codes.SOURCE_FAILED, message)])]
+        return _refusal(source, "partition", "switches")
+
+    def _nmx_m_answers(self) -> bool:
+        """A server with NMX-M alone refuses every other route as if the password were wrong."""
+        with suppress(HttpError):
+            self._api.get("/nmx/v1/compute-nodes", {"limit": 1}, headers=basic_auth(*self._account()))
+            return True
+        return False
 
     def _graph(self, premises: str, reply: object) -> topology.NetqGraph:
         try:
@@ -93,3 +104,8 @@ class _Server:
         if len(secrets) < 2:
             raise SourceError("NetQ: no credentials; set NETQ_USERNAME and NETQ_PASSWORD")
         return secrets["username"], secrets["password"]
+
+
+def _refusal(source: str, what: str, other_part: str) -> list[Reading]:
+    message = f"{source} refused the account, so no {what} is taken from it. To skip it, set only={other_part}."
+    return [Reading(source=source, trust=Trust.CONTROLLER, findings=[warning(codes.SOURCE_FAILED, message)])]
