@@ -1,0 +1,1 @@
+"""What a page's commands need beyond the demo's files."""
