@@ -1,27 +1,25 @@
 """What every route shares."""
 
 import json
-import threading
-import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, NoReturn
 
 from fastapi import Response
 
+from topolabel.base.clock import now
 from topolabel.base.errors import SourceError, WriteError
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
 from topolabel.operations.config import Config
 from topolabel.operations.ledger import Ledger
-from topolabel.operations.logging_observer import LoggingObserver
-from topolabel.operations.reconcile import PassOptions, reconcile
-from topolabel.operations.sources import Reader, Sources, history_of, reader_that_keeps_going
+from topolabel.operations.sources import Sources, history_of
 from topolabel.rules import Catalog
+from topolabel.server.picture import Picture, PictureKeeper
 from topolabel.store.database import Database
 from topolabel.views.link_metrics import LinkCounts
 
-_SNAPSHOT_LIFE = 60  # seconds
-_LINK_COUNTS_LIFE = 3600  # an idle server reads nothing, and must not keep an alert firing on what was mended
+_LINK_COUNTS_LIFE = timedelta(hours=1)  # sources that cannot be read must not keep an alert firing on what was mended
 
 
 class RefusalError(Exception):
@@ -61,31 +59,30 @@ class ServerState:
     catalog: Catalog
     database: Database
     ledger: Ledger
-    _snapshot: tuple[float, Snapshot] | None = None
+    keeper: PictureKeeper = field(init=False)
     _bad_links: tuple[Snapshot, LinkCounts] | None = None
-    _reader: Reader | None = None
-    _observer: LoggingObserver = field(default_factory=LoggingObserver)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        self.keeper = PictureKeeper(self.sources)
+
+    def picture(self) -> Picture:
+        """It waits only for the very first reading. One over a minute old is renewed in the background."""
+        return self.keeper.at_once()
+
+    def snapshot(self) -> Snapshot | None:
+        """For a verdict, which waits for a fresh one."""
+        return self.keeper.current()
 
     @property
     def last_snapshot(self) -> Snapshot | None:
         """It reads no source, and waits for no one who does."""
-        return self._snapshot[1] if self._snapshot else None
+        return self.keeper.last.snapshot
 
     def bad_links(self) -> LinkCounts:
         """Of the last snapshot, counted once."""
-        read_at, snapshot = self._snapshot or (0, None)
-        if not snapshot or time.monotonic() - read_at > _LINK_COUNTS_LIFE:
+        last = self.keeper.last
+        if not (last.snapshot and last.read_at) or now() - last.read_at > _LINK_COUNTS_LIFE:
             return {}
-        if not self._bad_links or self._bad_links[0] is not snapshot:
-            self._bad_links = snapshot, links.count_bad(snapshot, history_of(self.sources))
+        if not self._bad_links or self._bad_links[0] is not last.snapshot:
+            self._bad_links = last.snapshot, links.count_bad(last.snapshot, history_of(self.sources))
         return self._bad_links[1]
-
-    def snapshot(self, max_age: float = _SNAPSHOT_LIFE) -> Snapshot | None:
-        """Of the server's own sources. Reading them records the history too."""
-        with self._lock:
-            if self.sources and (not self._snapshot or time.monotonic() - self._snapshot[0] >= max_age):
-                self._reader = self._reader or reader_that_keeps_going(self.sources)
-                snapshot = reconcile(self._reader, [], self._observer, PassOptions()).snapshot
-                self._snapshot = time.monotonic(), snapshot
-            return self.last_snapshot

@@ -19,7 +19,7 @@ from topolabel.operations.sources import Reader, Sources
 @click.option("--listen", metavar="HOST:PORT", help="Default: 127.0.0.1:49021.")
 @click.option("--db", metavar="FILE", help="Sessions and verdicts, in SQLite. Default: topolabel.db.")
 @click.option(
-    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings for --history."
+    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings of the sources."
 )
 @click.option("--watch-workloads", is_flag=True, help="Give each Job, JobSet and Kueue Workload that fails a verdict.")
 @click.option("--token-file", metavar="FILE", help="Require this bearer token.")
@@ -78,6 +78,6 @@ def command(
         from topolabel.server.verdicts.watcher import Watcher
 
         Watcher(state).start()
-    if sources and sources.history:
-        threading.Thread(target=runtime.repeat, args=(lambda: state.snapshot(max_age=0), interval), daemon=True).start()
+    if sources:
+        threading.Thread(target=runtime.repeat, args=(state.keeper.read, interval), daemon=True).start()
     app.serve(app.build(state, token), host, port, tls_cert, tls_key)
