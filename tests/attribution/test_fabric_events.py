@@ -205,3 +205,28 @@ def test_a_link_that_flaps_all_day_does_not_join_separate_losses_into_a_switchs(
     flaps = [link("leaf-r003-1", UPLINK_PORT, at=at) for at in range(-1500, 10, 10)]
     ufm = sorted([*flaps, link("r001-c03 mlx5_1", at=-1400), link("r001-c04 mlx5_1", at=-700), link(CABLE)])
     assert blamed(attribute(tmp_path, ufm=ufm, out=retries())) == [("ufm-link-down", BAD, "mlx5_1")]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        cloud("maintenance", "no hardware failure found"),
+        cloud("hardware", "HOST_FAILURE_NOT_CONFIRMED"),
+        cloud("hardware", "host failure was a false alarm"),
+        cloud("hardware", "host failure", "completed"),
+        cloud("hardware", "host failure", at=-900),
+        cloud("maintenance", "firmware update", "completed"),
+        cloud("preemption", "will not be reclaimed"),
+    ],
+    ids=range(7),
+)
+def test_a_notice_that_denies_or_is_over_or_was_outlived_is_only_a_lead(tmp_path, notice):
+    verdict = attribute(tmp_path, cloud=notice, out=retries())
+    assert drained(verdict) == []
+    assert gist(verdict)[0] != "cancelled/operator"
+    assert any(rule.startswith("cloud-") for rule in leads(verdict))
+
+
+def test_a_host_that_is_not_responding_is_no_denial(tmp_path):
+    verdict = attribute(tmp_path, cloud=cloud("hardware", "host failure: not responding"), out=retries())
+    assert blamed(verdict) == [("cloud-host-failure", BAD, None)]

@@ -57,13 +57,15 @@ def clouds_word_is_untimely(case: Case, candidates: Sequence[Candidate]) -> Remo
     trouble = min(filter(None, signs), default=None)
     for candidate in (each for each in candidates if each.first.source == EvidenceSource.CLOUD):
         was_given_up = candidate.node == case.job.failed_node
+        is_an_act = candidate.rule.tag == "operators-act"
+        # A host that fails says nothing, so its job may hang for long before it says anything either.
+        may_have_hung = not is_an_act and (timeline.stalls or not timeline.symptoms)
+        notice = _LONGEST_FUSE if may_have_hung else _LONGEST_NOTICE
         if not (latest := candidate.last.time):
             yield candidate, "the line has no date"
-        elif candidate.rule.tag != "operators-act":
-            continue
-        elif case.is_late(candidate.first):
+        elif is_an_act and case.is_late(candidate.first):
             yield candidate, "only after the job had ended"
-        elif trouble and latest < trouble - _LONGEST_NOTICE and not was_given_up:
+        elif trouble and latest < trouble - notice and not was_given_up:
             yield candidate, f"that was at {stamp(latest)}, long before the job failed"
 
 

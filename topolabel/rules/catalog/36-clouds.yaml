@@ -1,5 +1,6 @@
 # `csp_event: category=..., reason=..., status=...`. No list of their values is public, so only a status that plainly
-# says that the event took place can name an origin.
+# says that the event took place can name an origin. The second lookahead of each pattern refuses a notice whose
+# words deny the event. A completed preemption leaves its node gone, but any other finished notice leaves it working.
 
 - id: cloud-host-failure
   says: The cloud says that a node's host failed
@@ -7,12 +8,15 @@
     contains: 'csp_event:'
     pattern: >-
       (?ix) ^(?>.*?csp_event:) (?!.*(?:predict|risk|imminent|impending|retire|no[ _-]?(?:fail|fault|error)))
+      (?!.*\b(?:category|reason)=[^=]*?(?<![a-z])(?:no|none(?![ _-]given)|not(?![ _-]?(?:respon|reach|recover|avail|boot))|
+      never|without(?![ _-](?:notice|warning))|false|[a-z]+n't|ruled[ _-]out|unconfirmed|cancell?ed|postponed|averted|drill|simulated|
+      non(?![ _-]?recover)|suspected|possible|potential|expected|scheduled|planned|resolved|cleared|repaired|fixed|recovered)(?![a-z]))
       (?=.*(?:(?:host|hardware|hw|machine|server|instance|node|vm)[ _-]?(?:fail|fault|error|crash)
       |category=["']?hardware\b.*reason=[^,]*(?:fail|fault|error|crash)))
       (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
     where:
       status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, confirmed,
-        complete, completed, done, open, failed, terminated]
+        open, failed, terminated]
   role: origin
   kind: compute-tray
   cause: hardware
@@ -29,9 +33,12 @@
   signal:
     contains: 'csp_event:'
     pattern: >-
-      (?ix) ^(?>.*?csp_event:) (?!.*(?:recommend|risk)) (?=.*(?:preempt(?!ible|able)|reclaim|spot[ _-]?(?:interrupt|evict|terminat)))
+      (?ix) ^(?>.*?csp_event:) (?!.*(?:recommend|risk))
+      (?!.*\b(?:category|reason)=[^=]*?(?<![a-z])(?:no|none(?![ _-]given)|not(?![ _-]?(?:respon|reach|recover|avail|boot))|
+      never|without(?![ _-](?:notice|warning))|false|[a-z]+n't|ruled[ _-]out|unconfirmed|cancell?ed|postponed|averted|drill|simulated)(?![a-z]))
+      (?=.*(?:preempt(?!ible|able)|reclaim|spot[ _-]?(?:interrupt|evict|terminat)))
       (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
-    where: &took-place
+    where:
       status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, executing,
         complete, completed, done, succeeded, preempted, terminated]
   role: origin
@@ -51,9 +58,14 @@
   signal:
     contains: 'csp_event:'
     pattern: >-
-      (?ix) ^(?>.*?csp_event:) (?!.*(?:migrat|predict|risk)) (?=.*(?:maintenance|reboot|redeploy))
+      (?ix) ^(?>.*?csp_event:) (?!.*(?:migrat|predict|risk))
+      (?!.*\b(?:category|reason)=[^=]*?(?<![a-z])(?:no|none(?![ _-]given)|not(?![ _-]?(?:respon|reach|recover|avail|boot))|
+      never|without(?![ _-](?:notice|warning))|false|[a-z]+n't|ruled[ _-]out|unconfirmed|cancell?ed|postponed|averted|drill|simulated)(?![a-z]))
+      (?=.*(?:maintenance|reboot|redeploy))
       (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
-    where: *took-place
+    where:
+      status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, executing,
+        preempted, terminated]
   role: origin
   kind: software
   cause: system_software
