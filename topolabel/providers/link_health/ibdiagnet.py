@@ -8,9 +8,9 @@ END_LINKS
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from topolabel.base.document import Document
 from topolabel.base.errors import InputError
@@ -30,6 +30,7 @@ _LANES = {1: "1x", 2: "4x", 4: "8x", 8: "12x", 16: "2x"}
 _NOT_READ = 2**64 - 2  # and above
 _COLUMNS = {name: (name.lower(), f"{name.lower()}ext") for name in thresholds.OF_CABLES if " " not in name}
 _Place = tuple[str, int]  # a node's GUID, and its port
+_Meaning = TypeVar("_Meaning")
 
 
 class _DiagnosedNode(NamedTuple):
@@ -61,7 +62,13 @@ class _CsvRow(NamedTuple):
         return value
 
     def place(self, side: str = "") -> _Place:
-        return f"{self.needed(f'nodeguid{side}'):016x}", self.needed(f"portnum{side}", f"portnumber{side}")
+        guid, number, other_title = _place_titles(side)
+        return f"{self.needed(guid):016x}", self.needed(number, other_title)
+
+
+@lru_cache(maxsize=4)
+def _place_titles(side: str) -> tuple[str, str, str]:
+    return f"nodeguid{side}", f"portnum{side}", f"portnumber{side}"
 
 
 @lru_cache(maxsize=256)  # most cells are 0, or the GUID of the row above
@@ -89,9 +96,22 @@ class _Sections:
             for cells in filter(None, reader):
                 if len(cells) < len(titles):
                     raise InputError(f"this row of {name} has too few cells", file, above + reader.line_num)
-                yield _CsvRow(cells=cells, columns=columns, file=file, line=above + reader.line_num)
+                yield _CsvRow(cells, columns, file, above + reader.line_num)
         except csv.Error as error:
             raise InputError(f"bad CSV: {error}", file, above + reader.line_num) from None
+
+    def by_port(
+        self, name: str, titles: Sequence[str], read: Callable[[_CsvRow], _Meaning]
+    ) -> Iterator[tuple[_Place, _Meaning]]:
+        """`read` may look only under `titles`. Nearly all ports have the same there, so it is asked once for those."""
+        known: dict[tuple[str, ...], _Meaning] = {}
+        indexes: list[int] = []
+        for row in self.rows(name):
+            indexes = indexes or [row.columns[title] for title in titles if title in row.columns]
+            cells = tuple(map(row.cells.__getitem__, indexes))
+            if cells not in known:
+                known[cells] = read(row)
+            yield row.place(), known[cells]
 
 
 def recognises(file: SavedFile) -> bool:
@@ -153,7 +173,8 @@ def _health(source: str, sections: _Sections, nodes: dict[str, _DiagnosedNode], 
         node = nodes[place[0]]
         return PortEnd(number=place[1], guid=place[0], description=node.description, is_switch=node.kind == "S")
 
-    counted = {row.place(): counts for row in sections.rows("PM_INFO") if (counts := _counts(row)) is not None}
+    titles = [title for both in _COLUMNS.values() for title in both]
+    counted = {place: counts for place, counts in sections.by_port("PM_INFO", titles, _counts) if counts is not None}
     complaints: dict[_Place, tuple[Complaint, ...]] = {}
     for place, found in _complaints(sections):
         if found and place in peers:  # an empty cage has a rate of its own noise
@@ -181,8 +202,10 @@ def _counts(row: _CsvRow) -> tuple[Count, ...] | None:
 
 
 def _complaints(sections: _Sections) -> Iterator[tuple[_Place, tuple[Complaint, ...]]]:
-    for row in sections.rows("PHY_DB16"):
-        yield row.place(), thresholds.of_a_cables_rates(symbol=_rate(row, 16), effective=_rate(row, 14))
+    def of_its_rates(row: _CsvRow) -> tuple[Complaint, ...]:
+        return thresholds.of_a_cables_rates(symbol=_rate(row, 16), effective=_rate(row, 14))
+
+    yield from sections.by_port("PHY_DB16", [f"field{number}" for number in range(14, 18)], of_its_rates)
     for row in sections.rows("WARNINGS_SYMBOL_BER_CHECK"):
         if any("BER_THRESHOLD_EXCEEDED" in cell for cell in row.cells):
             reason = "ibdiagnet finds its symbol bit error rate over the threshold."
