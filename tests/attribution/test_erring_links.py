@@ -1,10 +1,12 @@
 """Links that a snapshot or the history shows to be bad, as evidence."""
 
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from tests import link_forms
 from tests.attribution.fabric import BAD, BUG, CLUSTER, NODES, attribute, blamed, drained, kernel, retries, retry
 from tests.attribution.job import watchdog
 from tests.attribution.scene import gist, leads
@@ -158,3 +160,15 @@ def test_from_two_saved_readings_of_the_counters_to_a_verdict(tmp_path):
     assert drained(verdict(900, 900, out=retries())) == []
     passed = verdict(12, 900, state="COMPLETED")
     assert (passed["origins"], leads(passed)) == ([], ["ib-link-erring"])
+
+
+@pytest.mark.parametrize(("at", "expected"), [(-30, [BAD]), (-300 * DAY, []), (DAY, [])])
+def test_ufms_event_among_the_sources_counts_only_in_its_own_time(tmp_path, at, expected):
+    day, clock = f"{moment(at).astimezone():%F %R}".split()
+    event = link_forms.ufm_event("High BER reported", clock, link_forms.ends(CLUSTER, f"{BAD} mlx5_1"), day)
+    verdict = attribute(tmp_path, f"--from={save(tmp_path, 'reply.json', json.dumps([event]))}", out=retries())
+    assert (drained(verdict), "ib-link-erring" in leads(verdict)) == (expected, False)
+
+
+def test_a_cable_that_is_only_slow_fails_no_job(tmp_path, well):
+    assert drained(judged(tmp_path, well, fault(health=Health.DEGRADED, cable=cable(well)), out=retries())) == []

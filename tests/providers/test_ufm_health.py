@@ -1,6 +1,7 @@
 """UFM's events and ports in `links`, live and saved."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,7 +9,9 @@ from tests import fabric_forms, link_forms
 from tests.rigs.loopback import serving
 from tests.rigs.ufm import TOKEN, Ufm
 from tests.support import codes, discover, froms, run, save
+from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster
+from topolabel.providers.managers.ufm import health
 
 CLUSTER = Cluster(1, trays=3, rails=2, spines=1)
 ENDS = link_forms.ends(CLUSTER, "r001-c02 mlx5_1")
@@ -26,12 +29,13 @@ def server():
 @pytest.fixture
 def ufm(server, monkeypatch):
     server.reset(fabric_forms.ufm(CLUSTER) | {EVENTS: []})
+    monkeypatch.setattr(health, "now", lambda: datetime(2026, 1, 5, 10, 30).astimezone(UTC))
     monkeypatch.setenv("UFM_TOKEN", TOKEN)
     return server
 
 
 def healths(ufm, tmp_path):
-    files = froms(*(save(tmp_path, route, json.dumps(items)) for route, items in ufm.routes.items() if items))
+    files = froms(*(save(tmp_path, route, json.dumps(items)) for route, items in ufm.routes.items()))
     live, saved = (json.loads(run("links", "--json", *each, exit=None).stdout) for each in (ufm.options, files))
     assert live == saved
     assert all((entry["node"], entry["adapter"]) == ("r001-c02", "mlx5_1") for entry in live)
@@ -45,7 +49,8 @@ def healths(ufm, tmp_path):
         ({"10:00": DOWN, "10:05": UP}, []),
         ({"10:09": UP, "10:00": DOWN, "10:05": UP, "10:08": DOWN, "10:10": BER}, ["errors"]),
         ({"10:00": DOWN, "10:05": UP, "10:08": DOWN, "10:09": UP}, ["errors"]),
-        ({"10:05": UP, "10:08": DOWN}, ["down"]),
+        ({"10:05": UP, "10:08": DOWN}, []),
+        ({"10:00": DOWN, "10:05": UP, "10:08": DOWN}, ["errors"]),
         ({"03:00": BER, "10:00": "Fabric Configuration Started"}, []),
     ],
 )
@@ -82,3 +87,34 @@ def test_events_that_cannot_be_read_or_placed_are_no_health(ufm):
     assert not discover(*ufm.options)["findings"]
     ufm.failing = {(EVENTS, 1): 403}
     assert codes(run("links", *ufm.options)) == {"links-unread"}
+
+
+def test_an_old_event_expires_live_and_shows_its_age_when_saved(ufm, tmp_path):
+    ufm.routes[EVENTS] = [link_forms.ufm_event(BER, "10:00", ENDS, day="2025-12-06")]
+    assert run("links", "--json", *ufm.options).stdout.strip() == "[]"
+    saved = run("links", "--json", *froms(save(tmp_path, "events", json.dumps(ufm.routes[EVENTS]))), exit=1)
+    assert json.loads(saved.stdout)[0]["reason"].endswith("last at 2025-12-06 10:00, 30 days ago.")
+
+
+def test_a_live_ufms_zone_can_be_named(ufm, monkeypatch):
+    monkeypatch.setattr(health, "now", lambda: datetime(2026, 1, 5, 18, 30, tzinfo=UTC))
+    ufm.routes[EVENTS] = [link_forms.ufm_event(BER, "10:00", ENDS)]
+    run("links", *ufm.options, "--param=timezone=UTC", exit=0)
+    run("links", *ufm.options, "--param=timezone=-08:00", exit=1)
+
+
+def test_a_link_that_went_down_is_down_unless_a_later_list_has_it(ufm, tmp_path):
+    snapshot = discover(*ufm.options)
+    ufm.routes[EVENTS] = [link_forms.ufm_event(DOWN, "10:00", ENDS)]
+    assert codes(run("links", *ufm.options)) == {"link-in-doubt"}
+    events = froms(save(tmp_path, "events", json.dumps(ufm.routes[EVENTS])))
+    assert "not come up" in run("links", *events, exit=1).stdout
+    for day, status in (("2026-01-03", 1), ("2026-01-07", 0)):
+        stored = save(tmp_path, day, json.dumps(snapshot | {"taken_at": f"{day}T00:00:00Z"}))
+        run("links", *events, *froms(stored), exit=status)
+
+
+def test_an_empty_list_alone_is_no_healthy_cluster(tmp_path):
+    empty = froms(save(tmp_path, "events.json", "[]"))
+    assert "it is an empty list" in run("links", *empty, exit=2).stderr
+    assert codes(run("links", *empty, *froms(save(tmp_path, "scan", dumps.ibnetdiscover(CLUSTER))))) == {"file-skipped"}

@@ -221,6 +221,32 @@ def test_mlxlink_from_many_hosts_of_which_some_fail(scan, saved, tmp_path):
     assert reasons(*scan, *both)[0] == ["SymbolErrorCounter rose by 9. Its symbol bit error rate is 3e-11."]
 
 
+@pytest.mark.parametrize("odd", [{"width": "2x"}, {"speed": "IB-HDR"}])
+def test_mlxlinks_rate_is_held_against_the_scan_or_else_its_like(scan, tmp_path, odd):
+    def degraded(*others):
+        listed, _ = links("--from", tmp_path / "mlx", *others)
+        return [(entry["node"], entry["health"]) for entry in listed]
+
+    for host in CLUSTER.hosts:
+        save(tmp_path, f"mlx/{host}-mlx5_1.json", link_forms.mlxlink(**odd if host == "r001-c02" else {}))
+    assert degraded() == degraded(*scan) == [("r001-c02", "degraded")]
+    save(tmp_path, "mlx/r001-c03-mlx5_1.json", link_forms.mlxlink(**odd))
+    assert (len(degraded()), len(degraded(*scan))) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "-E- Failed to open device: mlx5_1", link_forms.mlxlink()[:60], link_forms.mlxlink()[:200]],
+    ids=range(4),
+)
+def test_one_hosts_bad_mlxlink_file_costs_the_others_nothing(scan, tmp_path, text):
+    good = save(tmp_path, "mlx/r001-c02-mlx5_1.json", link_forms.mlxlink({"Symbol BER": "3E-9"}))
+    bad = save(tmp_path, "mlx/r001-c03-mlx5_1.json", text)
+    for given in ([tmp_path / "mlx"], [f"r001-c02={good}", f"r001-c03={bad}"]):
+        listed, found = links(*scan, *froms(*given))
+        assert ([entry["node"] for entry in listed], found) == (["r001-c02"], {"links-unread"})
+
+
 def test_the_real_programs_on_ibsim(tmp_path, tools, saved):
     live = ("--provider=infiniband-bm", "--param=fanout=none", "--param=linkHealth=true", "--history", tmp_path / "h")
 

@@ -90,3 +90,25 @@ def test_a_gpus_uuid_gives_its_node_and_address_and_no_node_changes(tmp_path):
     assert snapshot["nodes"] == plain["nodes"]
     [entry] = json.loads(run("links", "--json", "--from=-", stdin=json.dumps(snapshot), exit=1).stdout)
     assert (entry["node"], entry["gpu"], entry["link"], entry["switch"]) == ("r001-c02", gpus[1]["pci"], 5, None)
+
+
+@pytest.mark.parametrize("form", [nvlink_states(gpus=2), nvlink_counters()], ids=["-s", "-e"])
+@pytest.mark.parametrize(
+    ("said", "number"),
+    [
+        ("Unable to determine the device handle for GPU2: 0018:01:00.0: Unknown Error", 2),
+        ("Unable to determine the device handle for GPU 0018:01:00.0: GPU is lost.  Reboot the system", None),
+        ("GPU 2: NVIDIA GB200 (UUID: GPU-2)\nNVML: GPU is lost", 2),
+    ],
+    ids=["number", "address", "heading"],
+)
+def test_a_lost_gpu_has_no_links(form, said, number):
+    text = behind_prefixes({"n1": form, "n2": form + said, "n3": said})
+    assert faults("--from=-", stdin=text) == ([(node, number, None, "down") for node in ("n2", "n3")], set())
+
+
+def test_a_hosts_file_that_holds_only_a_failure_is_read_like_those_beside_it(tmp_path):
+    texts = [nvlink_states(), "Unable to determine the device handle for GPU1: Unknown Error", "NVIDIA-SMI has failed"]
+    for number, text in enumerate(texts):
+        save(tmp_path, f"n{number}.txt", text)
+    assert faults("--from", tmp_path) == ([("n1", 1, None, "down")], {"links-unread"})

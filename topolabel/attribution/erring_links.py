@@ -38,7 +38,7 @@ class ErringLink(NamedTuple):
 
 def of_the_job(case: Case) -> list[ErringLink]:
     """Those of its nodes and of the uplinks between them, each once."""
-    faults = (fault for fault in case.link_faults if not _is_from_after_the_job(case, fault))
+    faults = (fault for fault in case.link_faults if _bears_on_the_job(case, fault))
     sightings = [*_by_ufm(case), *(_by_counters(case, fault) for fault in faults)]
     own = [link for link in sightings if link.first.node in case.nodes or case.is_an_uplink(link.first)]
     own.sort(key=lambda link: (not link.is_dated_within, not link.may_have_begun_within, not _is_grave(case, link)))
@@ -53,11 +53,17 @@ def _is_grave(case: Case, link: ErringLink) -> bool:
     return case.catalog[link.first.rule].confidence == "high"
 
 
-def _is_from_after_the_job(case: Case, fault: LinkFault) -> bool:
-    end = case.job.end or inf
+def _bears_on_the_job(case: Case, fault: LinkFault) -> bool:
+    """A counter that was read long before a job tells of a state that lasts. An event tells only of its own time."""
+    start, end = case.job.start or 0, case.job.end or inf
+    if fault.cable and fault.health is Health.DEGRADED:  # it slows a job, but loses no packets
+        return False
+    if fault.is_an_event and fault.since and fault.until:
+        is_over = fault.until.timestamp() < start - GRACE and fault.health is not Health.DOWN
+        return not is_over and fault.since.timestamp() <= end + GRACE
     if fault.since:
-        return fault.since.timestamp() >= end
-    return bool(fault.until and fault.until.timestamp() > end + _LATEST)
+        return fault.since.timestamp() < end
+    return not (fault.until and fault.until.timestamp() > end + _LATEST)
 
 
 def _by_ufm(case: Case) -> Iterator[ErringLink]:
@@ -80,6 +86,8 @@ def _by_ufm(case: Case) -> Iterator[ErringLink]:
 def _by_counters(case: Case, fault: LinkFault) -> ErringLink:
     cable, nvlink = fault.cable or Cable(), fault.nvlink
     since, until = (moment.timestamp() if moment else None for moment in (fault.since, fault.until))
+    start, end = case.job.start or inf, case.job.end or inf
+    happened_at = next((at for at in (until, since) if fault.is_an_event and at and start <= at <= end), None)
     device = cable.switch_end if cable.peer_switch else cable.adapter
     told = {"device": device, "switch": cable.switch, "port": cable.port, "peer_switch": cable.peer_switch}
     event = Event(
@@ -87,21 +95,20 @@ def _by_counters(case: Case, fault: LinkFault) -> ErringLink:
         source=EvidenceSource.LINKS,
         at=fault.source,
         text=f"{fault.name}: {fault.reason}",
-        time=until,
+        time=happened_at or until,
         node=fault.node,
         gpu=nvlink.gpu if nvlink else None,
         link=nvlink.link if nvlink else None,
         fields={name: str(value) for name, value in told.items() if value is not None},
     )
     # One reading counts from whenever the counters were cleared, so only a pair of them dates anything.
-    start, end = case.job.start or inf, case.job.end or inf
     is_within = bool(since and until and start - GRACE <= since < end and start < until <= end + GRACE)
     return ErringLink(
         name=fault.name,
         events=[event],
         is_nvlink=bool(nvlink),
         is_down=fault.health is Health.DOWN,
-        is_dated_within=is_within,
+        is_dated_within=is_within or bool(happened_at),
         may_have_begun_within=bool(since and until and since < end and start < until),
     )
 

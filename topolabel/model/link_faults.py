@@ -15,7 +15,8 @@ class NvLink(NamedTuple):
 
     @property
     def gpu_end(self) -> str:
-        return f"{self.node} GPU {self.gpu_index}" + (f" ({self.gpu})" if self.gpu else "")
+        number = "" if self.gpu_index is None else f" {self.gpu_index}"
+        return f"{self.node} GPU{number}" + (f" ({self.gpu})" if self.gpu else "")
 
     @property
     def link_end(self) -> str:
@@ -38,6 +39,7 @@ class LinkFault(NamedTuple):
     rises: tuple[Rise, ...] = ()  # empty for what is bad in itself, such as a bit error rate
     since: datetime | None = None  # of the earlier reading
     until: datetime | None = None  # of the reading that shows it
+    is_an_event: bool = False  # then those are the first and the last time that it happened
 
     @property
     def node(self) -> str | None:

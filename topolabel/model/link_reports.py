@@ -23,6 +23,7 @@ class Complaint(NamedTuple):
     reason: str
     since: datetime | None = None
     until: datetime | None = None
+    is_an_event: bool = False  # it happened at those times, and was not merely read then
 
 
 class Count(NamedTuple):
@@ -38,10 +39,11 @@ class PortReport(NamedTuple):
     complaints: tuple[Complaint, ...] = ()
     tolerated: int = 0  # recent symbol errors that were too few for a fault
     tolerated_since: datetime | None = None
+    rate: str | None = None  # such as 4xNDR, or 4x where the speed is not InfiniBand's
 
 
 class ReportedGpu(NamedTuple):
-    number: int
+    number: int | None  # a GPU that is lost may not be named by one
     product: str
     # By link, None for one that is inactive. It is empty if all are, and None if only the counters were read.
     rates: tuple[tuple[int, str | None], ...] | None = None

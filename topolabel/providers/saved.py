@@ -11,10 +11,10 @@ from topolabel.base.document import Document
 from topolabel.base.errors import InputError
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
-from topolabel.model.readings import Reading, Trust
+from topolabel.model.readings import Aspect, Reading, Trust
 from topolabel.providers.gpu import gpu_state, nvidia_smi, wrapping
 from topolabel.providers.infiniband import dump, link_info, messages, ports, sharp
-from topolabel.providers.link_health import ibdiagnet, ibqueryerrors
+from topolabel.providers.link_health import ibdiagnet, ibqueryerrors, nvlink, of_hosts
 from topolabel.providers.lldp import saved as lldp
 from topolabel.providers.registry import SAVED_DATA, SAVED_TEXT
 from topolabel.providers.saved_file import SavedFile
@@ -57,15 +57,53 @@ def read_all(specs: list[str]) -> list[Reading]:
         try:
             readings += read(document, host or (None if path == "-" else _host_of(Path(path))))
         except InputError as error:
-            if not host or is_a_fabric_scan(document) or ibqueryerrors.recognises(SavedFile(document)):
+            if not host or _is_of_a_whole_fabric(document):
                 raise
             excused.append((error, host))
     lldp.refuse_if_none_is_good(readings)
+    link_files = _LinkFiles(readings)
+    readings = [own for reading in readings for own in _as_of_links(reading, link_files)]
+    of_links = [error for error, _ in excused if link_files.include(error.file)]
+    readings += map(of_hosts.unread_file, of_links)
+    excused = [(error, host) for error, host in excused if error not in of_links]
     if excused and not any(reading.nodes or reading.neighbours for reading in readings):
-        raise excused[0][0]
+        if not any(map(of_hosts.tells_of_a_hosts_links, readings)):
+            raise excused[0][0]
+        return readings + [of_hosts.unread_file(error) if host else _skip(error) for error, host in excused]
     # What a failed ssh leaves does not say which command it stands for.
     failed = lldp.unread if _are_all_from_lldp(readings) else _unknown_host
     return readings + [failed(host, error) if host else _skip(error) for error, host in excused]
+
+
+class _LinkFiles:
+    """Files that are named, but for the digits, like a good file of mlxlink's or `nvidia-smi nvlink`'s."""
+
+    def __init__(self, readings: list[Reading]) -> None:
+        self._shapes = {self._shape(each.source) for each in readings if of_hosts.tells_of_a_hosts_links(each)}
+        if self._shapes:
+            self._shapes -= {self._shape(each.source) for each in readings if each.covers and not _is_a_failure(each)}
+
+    @staticmethod
+    def _shape(path: str) -> str:
+        return re.sub(r"[0-9]+", "0", path)
+
+    def include(self, path: str | None) -> bool:
+        return bool(self._shapes and path and self._shape(path) in self._shapes)
+
+
+def _is_a_failure(reading: Reading) -> bool:
+    """Of one host's nvidia-smi, which fails in the same words whatever it was asked."""
+    return reading.covers == {Aspect.NVLINK} and len(reading.nodes) == 1 and not reading.nodes[0].gpus
+
+
+def _as_of_links(reading: Reading, link_files: _LinkFiles) -> list[Reading]:
+    if link_files.include(reading.source) and _is_a_failure(reading) and Path(reading.source).is_file():
+        return nvlink.read_saved(SavedFile(documents.load(reading.source), reading.nodes[0].name))
+    return [reading]
+
+
+def _is_of_a_whole_fabric(document: Document) -> bool:
+    return is_a_fabric_scan(document) or ibqueryerrors.recognises(SavedFile(document))
 
 
 def _are_all_from_lldp(readings: list[Reading]) -> bool:
@@ -90,6 +128,7 @@ def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[R
         raise InputError("the directory holds no files", str(folder))
     readings = []
     skipped = []
+    damaged = []
     for file in files:
         document = documents.load(str(file))
         # Both `node1.xml` and `node1/smi.xml` are from node1.
@@ -103,9 +142,14 @@ def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[R
             else:
                 skipped.append(error)
         except InputError as error:
-            if not owner or not _is_from_nvidia_smi(document) or is_a_fabric_scan(document):
+            if not owner or _is_of_a_whole_fabric(document):
                 raise
             excused.append((error, owner))
+            if not _is_from_nvidia_smi(document):
+                damaged.append(error)
+    link_files = _LinkFiles(readings)
+    if fatal := next((error for error in damaged if not link_files.include(error.file)), None):
+        raise fatal
     if skipped and not readings:
         raise skipped[0]
     return readings + [_skip(error) for error in skipped]

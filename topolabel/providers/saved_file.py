@@ -1,5 +1,6 @@
 """What the reader of a saved format is given."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,7 @@ from topolabel.base import structured, transcript
 from topolabel.base.document import Document
 
 _HEAD = 64 * 1024
+_EMPTY_LIST = re.compile(r"\s*(?:.*\bcurl .*\n\s*)?\[\s*\]\s*")
 
 
 class SavedFile:
@@ -18,7 +20,7 @@ class SavedFile:
     @cached_property
     def values(self) -> list[Any] | None:
         """Each JSON or YAML value in it; None if it is neither."""
-        return structured.parse(self.document)
+        return [[]] if len(self.head) < 1000 and _EMPTY_LIST.fullmatch(self.head) else structured.parse(self.document)
 
     @property
     def first_object(self) -> dict[str, Any]:

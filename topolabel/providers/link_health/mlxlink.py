@@ -20,9 +20,12 @@ from topolabel.model.readings import Reading, Trust
 from topolabel.providers.link_health import of_hosts
 from topolabel.providers.saved_file import SavedFile
 from topolabel.topology.links.errors import thresholds
+from topolabel.topology.links.rates import gigabits
 
 _SECTION = re.compile(r'"(?:Operational Info|Physical Counters and BER Info)"')
 _START = re.compile(r'\{\s*"(?:result|status)"')
+_FAILURE = re.compile(r"-E- Failed to open device")
+_ANY_OUTPUT = re.compile(f"{_START.pattern}|{_FAILURE.pattern}")
 _DEVICE = re.compile(r"mlx[0-9]_(?:bond_)?[0-9]+")
 _DEVICE_OPTION = re.compile(r"mlxlink .{0,80}?(?:-d|--device)[ =]+([\w/:.]+)")
 _DEVICE_IN_A_NAME = re.compile(rf"[-_.]?(?:mlxlink[-_.])?{_DEVICE.pattern}.*")
@@ -34,12 +37,17 @@ def recognises(file: SavedFile) -> bool:
     return bool(_SECTION.search(file.head)) or failure == 1
 
 
+def resembles(file: SavedFile) -> bool:
+    """What it prints when it fails before it has read its options."""
+    return bool(_FAILURE.search(file.head))
+
+
 def read_saved(file: SavedFile) -> list[Reading]:
     source = file.document.name
     named = _DEVICE.search(PurePath(source).name)
     reports = []
     problems = {}
-    for host, text in of_hosts.outputs(file, _START, _host_of(file)).items():
+    for host, text in of_hosts.outputs(file, _ANY_OUTPUT, _host_of(file)).items():
         replies = list(_replies(text))
         if not replies:
             problems[host] = text
@@ -112,4 +120,12 @@ def _port(sections: dict[str, Any]) -> PortReport | None:
         reason = f"mlxlink gives its state as {str(state)[:40]}{f': {advice}' if advice else ''}."
         complaints = (Complaint(health=Health.DOWN, reason=reason),)
     listed = tuple(Count(counter=name, value=value) for name, value in counts.items() if value)
-    return PortReport(end=PortEnd(), counts=listed, complaints=complaints)
+    rate = _rate(_part(sections, "Operational Info")) if state == "Active" else None
+    return PortReport(end=PortEnd(), counts=listed, complaints=complaints, rate=rate)
+
+
+def _rate(operational: dict[str, Any]) -> str | None:
+    if not (lanes := re.fullmatch(r"[0-9]{1,2}x", str(operational.get("Width")).strip().lower())):
+        return None
+    rate = lanes[0] + str(operational.get("Speed")).strip().upper().removeprefix("IB-")
+    return rate if gigabits(rate) else lanes[0]

@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from topolabel.model.link_reports import Count, LinkReport, PortEnd, PortReport, ReportedGpu
+from topolabel.model.cables import Health
+from topolabel.model.link_reports import Complaint, Count, LinkReport, PortEnd, PortReport, ReportedGpu
 from topolabel.model.nodes import rack_scale_product
 from topolabel.model.readings import Reading, Trust
 from topolabel.providers.link_health import of_hosts
@@ -22,6 +23,8 @@ _ALL_INACTIVE = re.compile(r"all links are inactive", re.IGNORECASE)
 _NO_NVLINK = re.compile(r"support Nvlink|Not Supported", re.IGNORECASE)
 _STATE = re.compile(r"Link ([0-9]{1,3}): +(?:([0-9]{1,5}(?:\.[0-9]{1,9})? GB/s)|<inactive>)")
 _ANY_COUNTER = re.compile(r"Link [0-9]{1,3}: [\w ]{1,40}(?:Errors|BER|events)\b")
+_NO_HANDLE = re.compile(r"Unable to determine the device handle for (?:GPU ?([0-9]{1,3})(?=: ))?.*", re.IGNORECASE)
+_LOST = re.compile(r"GPU is lost|GPU requires reset|fallen off the bus")
 _NAMES = "|".join([*thresholds.OF_NVLINKS, "Symbol BER", "Effective BER"])
 _NOT_ZERO = re.compile(rf"Link ([0-9]{{1,3}}): ({_NAMES}): +(?!15[eE]-255)([1-9][0-9.eE-]{{0,19}})")
 
@@ -36,12 +39,18 @@ def read_saved(file: SavedFile) -> list[Reading]:
     reports: list[LinkReport] = []
     problems = {}
     for host, text in of_hosts.outputs(file, _GPU, file.host).items():
-        _, *parts = _GPU.split(text)
-        if not parts:
+        of_the_host = LinkReport(program="", source=source, host=host)
+        # Such a line takes the place of a GPU's heading, so it is not about the GPU above it.
+        unreachable = list(_NO_HANDLE.finditer(text)) if "device handle" in text else []
+        for line in unreachable:
+            gpu = ReportedGpu(number=int(line[1]) if line[1] else None, product="")
+            reports.append(_lost(of_the_host._replace(device=line[0][:100]), gpu, line[0]))
+        _, *parts = _GPU.split(_NO_HANDLE.sub("", text) if unreachable else text)
+        if not parts and not unreachable:
             problems[host] = text
         for number, product, uuid, lines in zip(*(parts[start::4] for start in range(4)), strict=True):
             gpu = ReportedGpu(number=int(number), product=product)
-            own = list(_of_a_gpu(LinkReport(program="", source=source, host=host, device=uuid), gpu, lines))
+            own = list(_of_a_gpu(of_the_host._replace(device=uuid), gpu, lines))
             if not own and (lines.strip() or rack_scale_product(product)):
                 problems[f"{host} GPU {number}"] = lines
             reports += own
@@ -49,7 +58,16 @@ def read_saved(file: SavedFile) -> list[Reading]:
     return [Reading(source=source, trust=Trust.GPU, findings=findings, link_reports=reports)]
 
 
+def _lost(report: LinkReport, gpu: ReportedGpu, said: str) -> LinkReport:
+    reason = f"nvidia-smi cannot reach the GPU: {' '.join(said.split())[:160].rstrip('.')}."
+    all_links = PortReport(end=PortEnd(), complaints=(Complaint(health=Health.DOWN, reason=reason),))
+    return report._replace(program="nvidia-smi nvlink -s", gpu=gpu, ports=(all_links,))
+
+
 def _of_a_gpu(report: LinkReport, gpu: ReportedGpu, lines: str) -> Iterator[LinkReport]:
+    if lost := _LOST.search(lines):
+        yield _lost(report, gpu, lost[0])
+        return
     if _ANY_COUNTER.search(lines):
         yield report._replace(program="nvidia-smi nvlink -e", gpu=gpu, ports=_counters(lines))
     if "GB/s" in lines or "<inactive>" in lines or _ALL_INACTIVE.search(lines):

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from topolabel.base.errors import InputError
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
+from topolabel.model.readings import Reading, Trust
 from topolabel.providers.gpu import fanout
 from topolabel.providers.saved_file import SavedFile
 
@@ -32,6 +34,15 @@ def unread(program: str, problems: Mapping[str, str]) -> list[Finding]:
         warning(codes.LINKS_UNREAD, f"{program} told nothing of {brief(places)}: {problem}.")
         for problem, places in grouped(said, said.__getitem__).items()
     ]
+
+
+def tells_of_a_hosts_links(reading: Reading) -> bool:
+    return any(report.host for report in reading.link_reports) and not reading.taken_at
+
+
+def unread_file(error: InputError) -> Reading:
+    finding = warning(codes.LINKS_UNREAD, f"{str(error).rstrip('.')}. That host's links were not read.")
+    return Reading(source=error.file or "", trust=Trust.GPU, findings=[finding])
 
 
 def rate_in(text: object) -> float:

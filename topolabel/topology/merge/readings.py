@@ -79,7 +79,8 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         from topolabel.topology.links.errors.places import CableFinder, HostSpeller
 
         finder = CableFinder(list_cables(), graph, HostSpeller(nodes), is_narrowed=options.fabric != FabricChoice())
-        link_faults, doubts, link_reports = judge(link_reports, link_faults, nodes, finder, now)
+        scanned_at = next((each.taken_at for each in readings if (each.fabric if graph else each.cables)), None)
+        link_faults, doubts, link_reports = judge(link_reports, link_faults, nodes, finder, now, scanned_at)
         found += doubts
     known_racks = {domain: name for reading in reversed(readings) for domain, name in reading.racks.items()}
     racks, clashes = rack_names.names(nodes, options.racks, known_racks)

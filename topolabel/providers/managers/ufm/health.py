@@ -8,10 +8,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from topolabel.base import clock
+from topolabel.base.clock import now
 from topolabel.base.grouping import grouped
 from topolabel.model import finding_codes as codes
 from topolabel.model.cables import Health
@@ -37,10 +38,12 @@ class _LinkEvent(NamedTuple):
     ends: tuple[PortEnd, ...]
 
 
-def reading(source: str, events: Iterable[Item], ports: Iterable[Item]) -> Reading:
-    """UFM's times have no zone, so what is recent goes by its own newest event."""
-    dated = [(_time_of(item), item) for item in events]
-    newest = max((at for at, _ in dated if at), default=None)
+def reading(
+    source: str, events: Iterable[Item], ports: Iterable[Item], is_live: bool = False, zone: tzinfo | None = None
+) -> Reading:
+    """A saved file may be read long after it was saved, so there what is recent goes by its own newest event."""
+    dated = [(_time_of(item, zone), item) for item in events]
+    newest = now() if is_live else max((at for at, _ in dated if at), default=None)
     placed, unplaced = [], []
     for at, item in dated:
         if not (what := _what_happened(item)) or (at and newest and newest - at > _RECENT):
@@ -49,7 +52,7 @@ def reading(source: str, events: Iterable[Item], ports: Iterable[Item]) -> Readi
             placed.append(_LinkEvent(at=at, what=what, ends=ends))
         else:
             unplaced.append(item)
-    found = [*_of_events(placed), *filter(None, map(_of_a_port, ports))]
+    found = [*_of_events(placed, tells_age=not is_live), *filter(None, map(_of_a_port, ports))]
     findings = []
     if unplaced:
         example = f"{text_of(unplaced[0], 'name')[:60]!r} (id {text_of(unplaced[0], 'id')[:20] or 'unknown'})"
@@ -57,15 +60,15 @@ def reading(source: str, events: Iterable[Item], ports: Iterable[Item]) -> Readi
         findings.append(warning(codes.LINKS_UNREAD, message))
     reports = (
         [LinkReport(program="UFM", source=source, device=source, ports=_each_port_once(found))]
-        if dated or found
+        if dated or found or is_live
         else []
     )
     return Reading(source=source, trust=Trust.GPU, findings=findings, link_reports=reports)
 
 
-def _time_of(item: Item) -> datetime | None:
+def _time_of(item: Item, zone: tzinfo | None) -> datetime | None:
     try:
-        return datetime.fromtimestamp(clock.parse(text_of(item, "timestamp"), None), UTC)
+        return datetime.fromtimestamp(clock.parse(text_of(item, "timestamp"), zone), UTC)
     except (ValueError, OverflowError):
         return None
 
@@ -97,32 +100,40 @@ def _end(found: re.Match[str]) -> PortEnd:
     )
 
 
-def _of_events(events: Sequence[_LinkEvent]) -> Iterator[PortReport]:
+def _of_events(events: Sequence[_LinkEvent], tells_age: bool) -> Iterator[PortReport]:
     def link(event: _LinkEvent) -> frozenset[tuple[str, int | None]]:
         return frozenset((end.guid or end.description, end.number) for end in event.ends)
 
     for own in grouped(sorted(events, key=lambda event: (event.at, event.what == _UP)), link).values():
-        if complaints := tuple(_complaints(own)):
+        if complaints := tuple(_complaints(own, tells_age)):
             near, *far = own[0].ends
             yield PortReport(end=near, peer=far[0] if far else None, complaints=complaints)
 
 
-def _complaints(events: Sequence[_LinkEvent]) -> Iterator[Complaint]:
+def _complaints(events: Sequence[_LinkEvent], tells_age: bool) -> Iterator[Complaint]:
     times = {what: sorted({each.at for each in own}) for what, own in grouped(events, lambda each: each.what).items()}
 
     def complaint(health: Health, what: str, words: str) -> Complaint:
         first, last = (moment.replace(microsecond=0) for moment in (times[what][0], times[what][-1]))
-        reason = f"{words}, last at {last.astimezone():%Y-%m-%d %H:%M}."
-        return Complaint(health=health, reason=reason, since=first, until=last)
+        reason = f"{words}, last at {last.astimezone():%Y-%m-%d %H:%M}{_age_of(last) if tells_age else ''}."
+        return Complaint(health=health, reason=reason, since=first, until=last, is_an_event=True)
 
     if downs := times.get(_DOWN):
         if _UP not in times or times[_UP][-1] < downs[-1]:
             yield complaint(Health.DOWN, _DOWN, "UFM saw it go down and not come up again")
-        elif len(downs) >= _DOWNS_OF_A_FLAP:
+        if len(downs) >= _DOWNS_OF_A_FLAP:
             yield complaint(Health.ERRORS, _DOWN, f"UFM saw it go down {len(downs)} times")
     for what in _BY_NUMBER.values():
         if what in times:
             yield complaint(Health.ERRORS, what, f"UFM reports {what}")
+
+
+def _age_of(moment: datetime) -> str:
+    age = now() - moment
+    if age.days >= 2:
+        return f", {age.days} days ago"
+    hours = age // timedelta(hours=1)
+    return f", {hours} hours ago" if hours >= 2 else ""
 
 
 def _of_a_port(item: Item) -> PortReport | None:

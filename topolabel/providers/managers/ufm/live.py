@@ -1,7 +1,9 @@
 """`--provider ufm`."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 
+from topolabel.base import clock
 from topolabel.base.errors import SourceError
 from topolabel.clients.http import HttpError
 from topolabel.model import finding_codes as codes
@@ -18,6 +20,7 @@ READS_IN_PARTS = True
 class Params(TlsParams):
     url: str
     link_health: bool | None = None  # also read the events and the ports' states; by default, only for `links`
+    timezone: str | None = None  # of UFM's events, whose times name none; by default, this machine's
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
@@ -27,13 +30,15 @@ def read(params: Params, request: ProviderRequest) -> list[Reading]:
 
     readings = part("fabric", _read_fabric)
     if request.wants_link_health if params.link_health is None else params.link_health:
-        readings = [*readings, *part("health", _read_health)]
+        zone = clock.zone(params.timezone)
+        readings = [*readings, *part("health", lambda client: _read_health(client, zone))]
     return readings
 
 
-def _read_health(client: UfmClient) -> list[Reading]:
+def _read_health(client: UfmClient, zone: tzinfo | None) -> list[Reading]:
     try:
-        return [health.reading(client.source, client.listing("app/events"), client.listing("resources/ports"))]
+        events, ports = client.listing("app/events"), client.listing("resources/ports")
+        return [health.reading(client.source, events, ports, is_live=True, zone=zone)]
     except HttpError as error:
         if error.status not in (403, 404):  # an account may be allowed to read the fabric alone
             raise

@@ -11,9 +11,9 @@ from topolabel.model import finding_codes as codes
 from topolabel.model.cables import WORST_FIRST, Health
 from topolabel.model.findings import Finding, warning
 from topolabel.model.link_faults import LinkFault, NvLink, Rise
-from topolabel.model.link_reports import LinkReport, PortReport, ReportAge
+from topolabel.model.link_reports import Complaint, LinkReport, PortReport, ReportAge
 from topolabel.model.nodes import Node
-from topolabel.topology.links.errors import nvlinks, series, thresholds
+from topolabel.topology.links.errors import adapter_rates, nvlinks, series, thresholds
 from topolabel.topology.links.errors.places import CableFinder, HostSpeller
 from topolabel.topology.links.errors.series import PortChange, PortKey
 from topolabel.topology.links.errors.thresholds import CounterKind
@@ -22,6 +22,7 @@ _MOST_NAMED = 5
 _ONE_READING = "they have errors on record, but no earlier reading since their last reset shows if those are rising"
 _FULL = "a counter is at its largest value, and cannot rise until it is cleared"
 _ONE_END = "they went down, but only a fabric scan or --report-port can tell that from a restart of the far end"
+_BACK = "UFM saw them go down and not come up, but the list of links, which is taken to be later, has them"
 _MILD = "they had to recover, and did"
 
 
@@ -34,7 +35,7 @@ class LinkVerdicts(NamedTuple):
 class _Doubt(NamedTuple):
     why: str
     link: LinkFault
-    counts: Sequence[tuple[str, int]]
+    counts: Sequence[tuple[str, int]] = ()
 
 
 def judge(
@@ -43,9 +44,10 @@ def judge(
     nodes: Sequence[Node],
     finder: CableFinder,
     now: datetime,
+    scanned_at: datetime | None = None,
 ) -> LinkVerdicts:
-    """A `stored` fault stands unless its link was read again."""
-    case = _Links(finder=finder, spell=HostSpeller(nodes), now=now)
+    """A `stored` fault stands unless its link was read again. `scanned_at` is None for a scan of this run."""
+    case = _Links(finder=finder, spell=HostSpeller(nodes), now=now, scanned_at=scanned_at)
     case.gpus = {gpu.uuid: (node.name, gpu.pci) for node in nodes for gpu in node.gpus if gpu.uuid}
     all_series = list(series.in_series(list(map(case.under_its_nodes_name, reports))))
     remembered = [case.take(own) for own in all_series]
@@ -53,7 +55,9 @@ def judge(
     states = [(each, each.gpu, case.gpu_of(each)) for each in fresh if each.gpu and each.gpu.rates is not None]
     read_again = {(bool(report.gpu), report.host) for report in fresh}
     standing = [each for each in stored if read_again.isdisjoint((bool(each.nvlink), at) for at in (each.node, None))]
-    faults = _one_for_each_link([*case.faults, *nvlinks.faults(states), *standing])
+    faults = _one_for_each_link(
+        [*case.faults, *nvlinks.faults(states), *adapter_rates.faults(fresh, finder), *standing]
+    )
     bad = {_link(fault) for fault in faults}
     doubts = grouped((doubt for doubt in case.doubts if _link(doubt.link) not in bad), lambda doubt: doubt.why)
     return LinkVerdicts(faults=faults, findings=list(map(_finding, doubts.values())), remembered=remembered)
@@ -64,6 +68,7 @@ class _Links:
     finder: CableFinder
     spell: HostSpeller
     now: datetime
+    scanned_at: datetime | None
     gpus: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # UUID -> node and PCI id
     faults: list[LinkFault] = field(default_factory=list)
     doubts: list[_Doubt] = field(default_factory=list)
@@ -114,8 +119,8 @@ class _Links:
         downed = [end for end in ends if any(kinds.get(name) is CounterKind.DOWNED for name in end.rises)]
         rises: dict[str, int] = {}
         for end in ends:
-            for health, reason, since, until in end.port.complaints:
-                self.faults.append(link._replace(health=health, reason=reason, since=since, until=until or link.until))
+            for complaint in end.port.complaints:
+                self._hear(link, complaint)
             for name, by in end.rises.items():
                 kind = kinds.get(name)
                 if kind is CounterKind.DOWNED and len(downed) > 1:
@@ -132,6 +137,16 @@ class _Links:
             largest_first = sorted(rises, key=lambda name: (-rises[name], name))
             found = tuple(Rise(counter=name, by=rises[name]) for name in largest_first)
             self.faults.append(link._replace(reason=_in_words(found, kinds), rises=found))
+
+    def _hear(self, link: LinkFault, complaint: Complaint) -> None:
+        health, reason, since, until, is_an_event = complaint
+        is_scan_older = bool(self.scanned_at and until and self.scanned_at < until)
+        if is_an_event and health is Health.DOWN and self.finder.is_scanned(link.cable) and not is_scan_older:
+            self.doubts.append(_Doubt(why=_BACK, link=link))
+            return
+        self.faults.append(
+            link._replace(health=health, reason=reason, since=since, until=until or link.until, is_an_event=is_an_event)
+        )
 
     def _to_remember(self, reports: Sequence[LinkReport], changes: dict[PortKey, PortChange]) -> LinkReport:
         last = reports[-1]
@@ -193,8 +208,8 @@ def _link(fault: LinkFault) -> tuple[object, ...]:
 def _one_for_each_link(faults: Iterable[LinkFault]) -> tuple[LinkFault, ...]:
     def merged() -> Iterator[LinkFault]:
         for alike in grouped(faults, _link).values():
-            alike.sort(key=lambda fault: (WORST_FIRST.index(fault.health), not fault.rises))
-            yield alike[0]._replace(
+            alike.sort(key=lambda fault: (WORST_FIRST.index(fault.health), not fault.rises, fault.is_an_event))
+            yield _with_its_times(alike)._replace(
                 reason=" ".join(dict.fromkeys(fault.reason for fault in alike)),
                 rises=tuple(dict.fromkeys(rise for fault in alike for rise in fault.rises)),
             )
@@ -202,12 +217,21 @@ def _one_for_each_link(faults: Iterable[LinkFault]) -> tuple[LinkFault, ...]:
     return tuple(sorted(merged(), key=lambda fault: (bool(fault.nvlink), natural_key(fault.name))))
 
 
+def _with_its_times(worst_first: Sequence[LinkFault]) -> LinkFault:
+    """The worst. Events that are as bad as each other span from the first of them to the last."""
+    worst = worst_first[0]
+    if not worst.is_an_event:
+        return worst
+    times = [at for each in worst_first if each.health is worst.health for at in (each.since, each.until) if at]
+    return worst._replace(since=min(times, default=None), until=max(times, default=None))
+
+
 def _finding(doubts: Sequence[_Doubt]) -> Finding:
     largest: dict[str, tuple[str, int]] = {}
     for doubt in doubts:
         counts = [*doubt.counts, *filter(None, [largest.get(doubt.link.name)])]
-        largest[doubt.link.name] = max(counts, key=lambda count: count[1])
+        largest[doubt.link.name] = max(counts, key=lambda count: count[1], default=("", 0))
     worst = sorted(largest.items(), key=lambda item: (-item[1][1], item[0]))
-    named = [f"{name} ({counter} {value})" for name, (counter, value) in worst[:_MOST_NAMED]]
+    named = [f"{name} ({counter} {value})" if counter else name for name, (counter, value) in worst[:_MOST_NAMED]]
     more = f" and {len(worst) - len(named)} more" if len(worst) > len(named) else ""
     return warning(codes.LINK_IN_DOUBT, f"Some links are in doubt: {doubts[0].why}. See {', '.join(named)}{more}.")

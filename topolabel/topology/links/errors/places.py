@@ -56,6 +56,9 @@ class CableFinder:
             return scanned
         return None if self._is_narrowed else self._as_told(ends)
 
+    def is_scanned(self, cable: Cable | None) -> bool:
+        return bool(cable and cable.switch and self._at.get((cable.switch, cable.port)) == cable)
+
     def _is_inside_a_switch(self, end: PortEnd) -> bool:
         return end.number == 0 or SHARP_NODE in end.description or (end.guid, end.number) in self._sharp_ends
 
