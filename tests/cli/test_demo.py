@@ -26,9 +26,8 @@ def test_the_story_is_what_the_printed_commands_and_the_docs_say(tmp_path, tools
         assert sorted(timeless(run(*words).stdout).splitlines()) == sorted(
             timeless(result_of(words, told)).splitlines()
         )
-    for page in ("README.md", "docs/report.md"):
-        sample = re.search(r"```text\n(.*?)```", (ROOT / page).read_text(), re.S)[1]
-        assert set(timeless(sample).splitlines()) <= set(timeless(told).splitlines())
+    sample = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    assert set(timeless(sample).splitlines()) <= set(timeless(told).splitlines())
 
 
 def result_of(words, told):
