@@ -33,6 +33,7 @@ bench: $(VENV)/dev.stamp
 
 docs: $(VENV)/run.stamp
 	$(BIN)/python -m topolabel.views.finding_codes > docs/findings.md
+	$(BIN)/python -m topolabel.cli.reference > docs/commands.md
 
 image:
 	$(BUILDER) build $(BUILD_FLAGS) --build-arg EXTRAS="$(EXTRAS)" -f Containerfile -t $(IMAGE) .

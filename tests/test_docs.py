@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import ROOT, run, save
 from topolabel.base.settings import Settings
-from topolabel.cli import cli
+from topolabel.cli import reference
 from topolabel.collectors.registry import collectors
 from topolabel.model import label_keys as node_labels
 from topolabel.operations import config
@@ -25,14 +25,10 @@ PAGES = {
 EVERYTHING = "\n".join(PAGES.values())
 
 
-def commands(group=cli, path=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield from commands(command, (*path, name)) if isinstance(command, click.Group) else [((*path, name), command)]
-
-
-COMMANDS = dict(commands())
+COMMANDS = dict(reference.commands())
+OPTIONS = [
+    (path, param) for path, command in COMMANDS.items() for param in command.params if isinstance(param, click.Option)
+]
 
 
 def examples(text):
@@ -79,16 +75,19 @@ def test_the_docs_yaml_loads(tmp_path):
     )
 
 
-def test_options_in_the_docs_and_in_the_code_are_the_same():
-    real = {
-        flag
-        for command in COMMANDS.values()
-        for param in command.params
-        for flag in param.opts
-        if flag.startswith("--")
-    }
-    assert not {flag for flag in real - {"--output"} if not re.search(rf"{flag}\b", EVERYTHING)}
-    assert not set(re.findall(r"^\| `(--[\w-]+)", EVERYTHING, re.M)) - real
+def test_the_command_reference_is_the_codes():
+    assert PAGES[ROOT / "docs/commands.md"] == reference.page(), "python -m topolabel.cli.reference > docs/commands.md"
+
+
+def test_every_option_has_a_sentence_of_help():
+    assert not [(path, option.opts) for path, option in OPTIONS if not re.fullmatch(r"[A-Z].* .*\.", option.help or "")]
+
+
+def test_the_reference_has_each_option_and_no_table_has_an_unreal_one():
+    real = {flag for _, option in OPTIONS for flag in option.opts if flag.startswith("--")}
+    in_a_table = r"^\| `(?:-\w, )?(--[\w-]+)"
+    assert set(re.findall(in_a_table, reference.page(), re.M)) == real
+    assert not set(re.findall(in_a_table, EVERYTHING, re.M)) - real
 
 
 def test_every_parameter_and_config_key_is_documented():

@@ -14,28 +14,28 @@ from topolabel.cli.lazy_group import LazyGroup
 
 # Name -> the line that `--help` shows.
 COMMANDS = {
-    "demo": "Run the main job on an example cluster, with no set-up.",
+    "demo": "Show what topolabel does, on an example cluster. It needs no set-up.",
     "discover": "Print or save a snapshot of the cluster.",
     "show": "Show racks, partitions and findings.",
-    "generate": "Write a scheduler's config.",
+    "generate": "Write a scheduler's configuration.",
     "label": "Bring Kubernetes node labels up to date, once.",
-    "agent": "Keep this node's labels true (the DaemonSet).",
-    "controller": "Keep every node's labels true.",
-    "audit": "Hold what the scheduler believes against the hardware.",
+    "agent": "Keep this node's labels up to date (the DaemonSet).",
+    "controller": "Keep every node's labels up to date.",
+    "audit": "Compare the scheduler's topology with the hardware.",
     "diff": "Say what changed between two snapshots.",
     "links": "List the links that are down, slow, erring or miswired.",
     "explain": "Say why a node has its labels and its block.",
     "attribute": "Say why a job failed: the origin, and its victims.",
     "burn-in": "Test the cluster in rounds, and name the slow or broken parts.",
     "quarantine": "Take bad nodes out of service, and return repaired ones.",
-    "worker": "Give every failed Slurm job its verdict, as the hook hands it over.",
-    "report": "Print the morning's page: what to do, what changed, what failed.",
+    "worker": "Give every failed Slurm job a verdict.",
+    "report": "Print what to do now, what changed and which jobs failed.",
     "rules": "List or test the attribution rules.",
     "verdicts": "List the stored verdicts.",
     "offenders": "List the parts that keep appearing in stored verdicts.",
     "serve": "Serve Topograph's and NVIDIA Attribution's HTTP APIs.",
     "scan-fabric": "Publish an InfiniBand scan for --provider infiniband-k8s.",
-    "migrate": "Turn Topograph's Helm values into ours.",
+    "migrate": "Convert Topograph's Helm values to topolabel's.",
 }
 
 

@@ -7,7 +7,7 @@ from topolabel.generators.contract import Generated, GeneratorRequest
 from topolabel.model.nodes import Node
 from topolabel.model.snapshot import Snapshot
 
-OPTIONS = (Option(name="node", metavar="NAME", help="Whose partition to list.", required=True),)
+OPTIONS = (Option(name="node", metavar="NAME", help="List the partition of this node.", required=True),)
 
 
 def generate(snapshot: Snapshot, request: GeneratorRequest) -> Generated:

@@ -14,7 +14,7 @@ from topolabel.generators.levels import Levels
 from topolabel.model.kube_node import KubeNode, KubeObject
 from topolabel.model.snapshot import Snapshot
 
-NAME_OPTION = Option(name="name", metavar="NAME", help="For the objects. Default: topolabel.")
+NAME_OPTION = Option(name="name", metavar="NAME", help="The name to give the objects. Default: topolabel.")
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 INSTANCE = "app.kubernetes.io/instance"

@@ -9,14 +9,37 @@ from topolabel.cli.options.labels import policy_of, policy_options
 
 @click.command("agent")
 @click.option("--node", envvar="NODE_NAME", metavar="NAME", help="This node's name in Kubernetes. Default: $NODE_NAME.")
-@click.option("--report-only", is_flag=True, help="Write no label; publish the reading for the controller.")
+@click.option("--report-only", is_flag=True, help="Write no labels, and only publish the reading for the controller.")
 @click.option("--once", is_flag=True, help="Read and label once, then exit.")
-@click.option("--interval", type=DurationType(), default="30s", show_default=True, help="Between readings, at most.")
-@click.option("--timeout", type=DurationType(), default="20s", show_default=True, help="For nvidia-smi.")
-@click.option("--sysfs", metavar="DIR", default="/sys", show_default=True, help="Where adapter GUIDs are read.")
-@click.option("--repair-clique", metavar="[UUID.]ID", multiple=True, help="The out-for-repair partition.")
-@click.option("--kernel-log", metavar="FILE", help="Forward the telling lines of this log, such as /dev/kmsg.")
-@click.option("--lldp", metavar="SOCKET", help="Publish this node's LLDP neighbours, from lldpd's socket.")
+@click.option(
+    "--interval",
+    type=DurationType(),
+    default="30s",
+    show_default=True,
+    help="The longest time between two readings of the GPUs.",
+)
+@click.option(
+    "--timeout", type=DurationType(), default="20s", show_default=True, help="How long to wait for nvidia-smi."
+)
+@click.option(
+    "--sysfs",
+    metavar="DIR",
+    default="/sys",
+    show_default=True,
+    help="Where sysfs is mounted. The adapters' GUIDs are read from it.",
+)
+@click.option(
+    "--repair-clique",
+    metavar="[UUID.]ID",
+    multiple=True,
+    help="The partition that trays are moved into for repair. A node in it is out-for-repair.",
+)
+@click.option(
+    "--kernel-log",
+    metavar="FILE",
+    help="Forward the lines that the rules can use from this kernel log, such as /dev/kmsg.",
+)
+@click.option("--lldp", metavar="SOCKET", help="Publish this node's LLDP neighbours, which lldpd gives on this socket.")
 @policy_options
 @daemon_options("127.0.0.1:49022")
 def command(
@@ -35,7 +58,7 @@ def command(
     listen: str,
     log_format: str,
 ) -> None:
-    """Keep this node's labels true, from its own GPUs. This is what the DaemonSet runs.
+    """Keep this node's labels up to date, from its own GPUs. This is what the DaemonSet runs.
 
     \b
     Example:

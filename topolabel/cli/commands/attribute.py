@@ -30,27 +30,69 @@ from topolabel.views.verdict_data import to_data
 
 @click.command("attribute")
 @source_options
-@click.option("--sacct", metavar="FILE", help="Saved sacct output: every job and numeric step in it.")
-@click.option("--job", metavar="ID", help="Ask sacct for this job, and read its own output.")
-@click.option("--since", type=DurationType(), help="Every job that ended badly in that time, from sacct or --sacct.")
 @click.option(
-    "--workload", metavar="NAMESPACE/[KIND/]NAME", help="A Kueue Workload or any owner of pods, with their logs."
+    "--sacct",
+    metavar="FILE",
+    help="Judge every job and numeric step in this saved output of `sacct --parsable2` or `sacct --json`.",
 )
-@click.option("--job-nodes", metavar="HOSTLIST", help="A job given by hand, with --start, --end and --state.")
-@click.option("--start", metavar="TIME")
-@click.option("--end", metavar="TIME")
-@click.option("--state", metavar="STATE", help="A Slurm state, such as FAILED.")
-@click.option("--logs", metavar="PATH", multiple=True, help="A file, a directory or HOST=FILE, of any kind of log.")
-@click.option("--switch-logs", metavar="DOMAIN=FILE", multiple=True, help="A rack's NVLink switch logs.")
-@click.option("--timezone", metavar="ZONE", help="For times that carry none. Default: this machine's.")
-@click.option("--job-timezone", metavar="ZONE", help="For the job's own times, if sacct's zone is not the logs'.")
-@click.option("--boot-time", metavar="HOST=TIME", multiple=True, help="Dates that host's raw dmesg.")
+@click.option(
+    "--job",
+    metavar="ID",
+    help="Ask sacct for this job, and read the job's own output too. With --sacct, pick the job from that file.",
+)
+@click.option(
+    "--since",
+    type=DurationType(),
+    help="Judge every job that ended badly in this time, such as 24h. The jobs come from sacct or --sacct.",
+)
+@click.option(
+    "--workload",
+    metavar="NAMESPACE/[KIND/]NAME",
+    help="Judge this Kueue Workload, or any other owner of pods, and read its pods' logs.",
+)
+@click.option(
+    "--job-nodes",
+    metavar="HOSTLIST",
+    help="Describe a job by hand, by its nodes. It also needs --start, --end and --state.",
+)
+@click.option("--start", metavar="TIME", help="When the job of --job-nodes started, such as 2026-01-05T06:00:00Z.")
+@click.option("--end", metavar="TIME", help="When the job of --job-nodes ended.")
+@click.option(
+    "--state", metavar="STATE", help="How the job of --job-nodes ended, as a Slurm state such as FAILED or TIMEOUT."
+)
+@click.option(
+    "--logs",
+    metavar="PATH",
+    multiple=True,
+    help="Read logs of any kind from a file, a directory or an archive. HOST=FILE names a file's host.",
+)
+@click.option(
+    "--switch-logs",
+    metavar="DOMAIN=FILE",
+    multiple=True,
+    help="Read a rack's NVLink switch logs: those of NVOS, Fabric Manager and the subnet manager.",
+)
+@click.option("--timezone", metavar="ZONE", help="The time zone of times that name none. Default: this machine's.")
+@click.option(
+    "--job-timezone",
+    metavar="ZONE",
+    help="The time zone of sacct's times, --start and --end, if it is not that of the logs.",
+)
+@click.option(
+    "--boot-time", metavar="HOST=TIME", multiple=True, help="When a host booted. This dates the lines of its raw dmesg."
+)
 @collector_options
-@click.option("--db", metavar="FILE", help="Remember the verdict there, and weigh it against earlier ones.")
+@click.option(
+    "--db",
+    metavar="FILE",
+    help="Store the verdict in this database, and weigh it against earlier verdicts and burn-ins.",
+)
 @rules_option
-@click.option("--json", "as_json", is_flag=True, help="Print a list of verdicts.")
-@click.option("--exit-code", is_flag=True, help="Exit 1 if a node should be drained.")
-@click.option("--html", metavar="FILE", help="Also draw the origin and its victims on the rack map.")
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as a JSON list.")
+@click.option(
+    "--exit-code", is_flag=True, help="Exit 1 if a node should be drained. Without this, every verdict exits 0."
+)
+@click.option("--html", metavar="FILE", help="Also write a page that shows the origin and its victims in their racks.")
 def command(
     sources: Sources,
     config: Config,
@@ -73,7 +115,7 @@ def command(
     as_json: bool,
     html: str | None,
 ) -> None:
-    """Say why a job failed: the origin, and its victims. It recommends, and never drains.
+    """Say why a job failed: the origin, and its victims. It never drains a node.
 
     \b
     Example:

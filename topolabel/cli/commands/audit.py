@@ -31,12 +31,16 @@ _AUDIT_WHAT = (
 
 @click.command("audit")
 @source_options
-@click.option("--slurm-file", metavar="FILE", help="A topology.conf or topology.yaml, whoever wrote it.")
-@click.option("--slurm", is_flag=True, help="The running slurmctld.")
-@click.option("--labels", is_flag=True, help="The cluster's node labels.")
-@click.option("--slurm-version", metavar="24.11", help="Default: that of scontrol, else the newest.")
+@click.option("--slurm-file", metavar="FILE", help="Check this topology.conf or topology.yaml, whoever wrote it.")
+@click.option("--slurm", is_flag=True, help="Check the topology that the running slurmctld holds.")
+@click.option("--labels", is_flag=True, help="Check the labels of the Kubernetes nodes.")
+@click.option(
+    "--slurm-version",
+    metavar="24.11",
+    help="The Slurm release to judge by. Default: that of scontrol, else the newest.",
+)
 @policy_options
-@click.option("--json", "as_json", is_flag=True, help="Print {drift, findings}.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object with the keys drift and findings.")
 def command(
     sources: Sources,
     config: "Config | None",
@@ -49,7 +53,7 @@ def command(
     label_profile: str | None,
     as_json: bool,
 ) -> None:
-    """Hold what the scheduler and the NVLink controllers believe against the hardware. Exit 1 on drift.
+    """Compare the topology of the scheduler and the NVLink controllers with the hardware. Exit 1 on drift.
 
     \b
     Example:

@@ -37,35 +37,75 @@ from topolabel.writers import files
 
 @click.command("burn-in")
 @source_options
-@click.option("--launcher", type=click.Choice(["slurm", "kubernetes"]), help="Start each test with srun, or as a Job.")
-@click.option("--run", metavar="COMMAND", help="Or run this for each test, with no shell. It gets TOPOLABEL_NODES.")
-@click.option("--workload", metavar="FILE", help="What a test runs. Default: nccl-tests' all-reduce.")
-@click.option("--threshold", metavar="KEY=VALUE", multiple=True, help="Judge by this, and not against like tests.")
+@click.option(
+    "--launcher", type=click.Choice(["slurm", "kubernetes"]), help="Start each test with srun, or as a Kubernetes Job."
+)
+@click.option(
+    "--run",
+    metavar="COMMAND",
+    help="Run this command for each test instead of a launcher. It gets no shell, and finds its nodes in "
+    "$TOPOLABEL_NODES.",
+)
+@click.option(
+    "--workload", metavar="FILE", help="A YAML file that says what a test runs. Default: the all-reduce of nccl-tests."
+)
+@click.option(
+    "--threshold",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Judge tests by this fixed limit instead of comparing them with similar tests.",
+)
 @click.option(
     "--tolerance",
     metavar="PERCENT",
     type=click.FloatRange(1, 90),
-    help="How much slower than its like a test may be. Default: 10.",
+    help="How much slower than similar tests a test may be and still pass. Default: 10.",
 )
-@click.option("--timeout", type=DurationType(), help="For each test, once it runs. Default: 10m.")
-@click.option("--queue-timeout", type=DurationType(), help="For each test's wait in the queue. Default: 30m.")
-@click.option("--parallel", type=click.IntRange(min=1), help="Tests at once. Default: 512.")
-@click.option("--whole-partitions", is_flag=True, default=None, help="Begin with each partition whole, not in pairs.")
-@click.option("--db", metavar="FILE", help="Keep the results there, and resume a run that was killed.")
+@click.option("--timeout", type=DurationType(), help="How long a test may take once it has started. Default: 10m.")
 @click.option(
-    "--older-than", type=DurationType(zero=True), help="Only nodes whose last pass is older, and partners for them."
+    "--queue-timeout",
+    type=DurationType(),
+    help="How long a test may wait in the queue. It is then dropped, and blames no node. Default: 30m.",
 )
 @click.option(
-    "--retry-after", type=DurationType(zero=True), help="With --older-than, for nodes that did not pass. Default: 0."
+    "--parallel", metavar="N", type=click.IntRange(min=1), help="The most tests to run at once. Default: 512."
 )
-@click.option("--fresh", is_flag=True, help="Resume nothing.")
-@click.option("--new-baseline", is_flag=True, help="Forget the speeds of earlier runs, after a deliberate change.")
 @click.option(
-    "--dismiss", metavar="HOSTLIST", help="Test nothing; forget these nodes' results and faults, as when retired."
+    "--whole-partitions",
+    is_flag=True,
+    default=None,
+    help="Begin by testing each partition as a whole instead of in pairs.",
 )
-@click.option("--textfile", metavar="FILE", help="Write the stored results there as metrics, for node_exporter.")
-@click.option("--dry-run", is_flag=True, help="Print the first round, and stop.")
-@click.option("--json/--text", "as_json", default=None, help="Default: text on a terminal, and else JSON.")
+@click.option("--db", metavar="FILE", help="Store the results in this database, and resume a run that was killed.")
+@click.option(
+    "--older-than",
+    type=DurationType(zero=True),
+    help="Test only the nodes whose last pass is older than this, with the partners that they need.",
+)
+@click.option(
+    "--retry-after",
+    type=DurationType(zero=True),
+    help="With --older-than, how long to leave a node alone after it did not pass. Default: 0.",
+)
+@click.option("--fresh", is_flag=True, help="Start a new run instead of resuming one that was killed.")
+@click.option(
+    "--new-baseline",
+    is_flag=True,
+    help="Forget the speeds of earlier runs. Use this after a change that was meant to alter them.",
+)
+@click.option(
+    "--dismiss",
+    metavar="HOSTLIST",
+    help="Run no test, and forget the results and faults of these nodes, as when they are retired.",
+)
+@click.option("--textfile", metavar="FILE", help="Write the stored results to this file as metrics, for node_exporter.")
+@click.option("--dry-run", is_flag=True, help="Print the tests of the first round, and run none.")
+@click.option(
+    "--json/--text",
+    "as_json",
+    default=None,
+    help="Print the result as JSON or as text. Default: text on a terminal, and JSON otherwise.",
+)
 def command(
     sources: Sources,
     config: Config | None,

@@ -15,16 +15,44 @@ if TYPE_CHECKING:
 
 @click.command("controller")
 @source_options
-@click.option("--engine", "engines", type=click.Choice(ENGINES), multiple=True, help="Keep that output current too.")
 @click.option(
-    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings of the sources."
+    "--engine",
+    "engines",
+    type=click.Choice(ENGINES),
+    multiple=True,
+    help="Keep this output up to date as well as the labels.",
 )
-@click.option("--debounce", type=DurationType(zero=True), help="How long changes gather before a pass. Default: 1s.")
-@click.option("--lease", metavar="[NAMESPACE/]NAME", default="topolabel-controller", show_default=True)
-@click.option("--lease-duration", type=DurationType(), default="15s", show_default=True)
-@click.option("--agents", "has_agents", is_flag=True, help="Every GPU node gets an agent, so wait for its reading.")
+@click.option(
+    "--interval",
+    type=DurationType(),
+    default="1m",
+    show_default=True,
+    help="The time between two readings of the sources.",
+)
+@click.option(
+    "--debounce", type=DurationType(zero=True), help="How long to gather changes before acting on them. Default: 1s."
+)
+@click.option(
+    "--lease",
+    metavar="[NAMESPACE/]NAME",
+    default="topolabel-controller",
+    show_default=True,
+    help="The Lease with which the replicas elect their leader.",
+)
+@click.option(
+    "--lease-duration",
+    type=DurationType(),
+    default="15s",
+    show_default=True,
+    help="How long the Lease lasts if the leader stops renewing it.",
+)
+@click.option(
+    "--agents", "has_agents", is_flag=True, help="Expect an agent on every GPU node, and wait for a new node's reading."
+)
 @click.option("--no-condition", is_flag=True, help="Do not keep the node condition NVLinkHealthy.")
-@click.option("--force", is_flag=True, help="Go ahead even if many nodes would lose their partition.")
+@click.option(
+    "--force", is_flag=True, help="Override the guard that stops many nodes from losing their partition at once."
+)
 @policy_options
 @rate_option
 @daemon_options("127.0.0.1:49023")
@@ -46,7 +74,7 @@ def command(
     listen: str,
     log_format: str,
 ) -> None:
-    """Keep every node's labels true. Replicas elect one leader.
+    """Keep every node's labels up to date. Replicas elect one leader.
 
     \b
     Example:

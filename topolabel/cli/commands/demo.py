@@ -10,9 +10,9 @@ from topolabel.demo.story import Scene, Story
 
 
 @click.command("demo")
-@click.option("--save", metavar="DIR", help="Keep the example's files there, to try other commands on.")
+@click.option("--save", metavar="DIR", help="Keep the example's files in this directory, to try other commands on.")
 def command(save: str | None) -> None:
-    """Run the main job on an example cluster, with no set-up.
+    """Show what topolabel does, on an example cluster. It needs no set-up.
 
     \b
     Example:

@@ -16,7 +16,9 @@ from topolabel.views.links import cable_to_data
 @click.command("diff")
 @click.argument("old_path", metavar="OLD")
 @click.argument("new_path", metavar="NEW")
-@click.option("--json", "as_json", is_flag=True, help="Print a list of {code, nodes, message}.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print the changes as a JSON list, each with its code, nodes and message."
+)
 def command(old_path: str, new_path: str, as_json: bool) -> None:
     """Say what changed between two snapshots. Exit 1 if anything did.
 

@@ -10,7 +10,9 @@ from topolabel.store import snapshot as stored
 
 @click.command("discover")
 @source_options
-@click.option("-o", "--output", "path", metavar="FILE", help="Save it there, atomically.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", help="Save the snapshot to this file, atomically, instead of printing it."
+)
 @strict_option
 def command(sources: Sources, path: str | None, strict: bool) -> None:
     """Print or save a snapshot of the cluster, which --from reads back.

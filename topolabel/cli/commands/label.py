@@ -18,8 +18,14 @@ if TYPE_CHECKING:
 @click.command("label")
 @source_options
 @click.option("--dry-run", is_flag=True, help="List each node's changes, and write nothing.")
-@click.option("--remove", is_flag=True, help="Take all of topolabel's labels and annotations off. Needs no source.")
-@click.option("--force", is_flag=True, help="Go ahead even if many nodes would lose their partition.")
+@click.option(
+    "--remove",
+    is_flag=True,
+    help="Remove all of topolabel's labels and annotations from the nodes. This needs no source.",
+)
+@click.option(
+    "--force", is_flag=True, help="Override the guard that stops many nodes from losing their partition at once."
+)
 @keep_going_option
 @policy_options
 @rate_option

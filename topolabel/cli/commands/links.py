@@ -38,9 +38,13 @@ _CAVEATS = {
 @click.command("links")
 @source_options
 @click.option("--all", "every_cable", is_flag=True, help="List the healthy cables too.")
-@click.option("--expected", metavar="FILE", help="What should be there: a snapshot, a scan or a CSV cable plan.")
-@click.option("--accept", is_flag=True, help="Have --history expect the cabling as it is now.")
-@click.option("--json", "as_json", is_flag=True, help="Print a list of cables.")
+@click.option(
+    "--expected", metavar="FILE", help="Compare with the cabling in this snapshot, saved scan or CSV cable plan."
+)
+@click.option(
+    "--accept", is_flag=True, help="Accept the present cabling as right, so that later runs with --history expect it."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the links as a JSON list.")
 def command(sources: Sources, every_cable: bool, expected: str | None, accept: bool, as_json: bool) -> None:
     """List the cables and NVLinks that are down, slow, erring or in the wrong port. Exit 1 if there are any.
 

@@ -18,9 +18,11 @@ def command() -> None:
 
 @command.command("topograph")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("-o", "--output", "path", metavar="FILE", help="Save the values there, atomically.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", help="Save the values to this file, atomically, instead of printing them."
+)
 def topograph(files: tuple[str, ...], path: str | None) -> None:
-    """Print Topograph's Helm values as ours, with a comment for each key that has no equal.
+    """Convert Topograph's Helm values to topolabel's, with a comment for each key that has no equivalent.
 
     FILE is a values file, the output of `helm get values`, a topograph-config.yaml, or - for standard input.
     Later files override earlier ones, as in Helm.

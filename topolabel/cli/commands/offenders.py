@@ -9,7 +9,7 @@ from topolabel.views import table
 
 @click.command("offenders")
 @database.db_option
-@click.option("--json", "as_json", is_flag=True)
+@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
 def command(db: str, as_json: bool) -> None:
     """List the GPUs, links and drivers that keep appearing in stored verdicts.
 

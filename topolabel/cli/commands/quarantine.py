@@ -22,21 +22,38 @@ from topolabel.views import quarantine as view
 
 @click.command("quarantine")
 @source_options
-@click.option("--scheduler", type=click.Choice(["slurm", "kubernetes"]), required=True)
-@click.option("--apply", is_flag=True, help="Carry the plan out. Without this, nothing is changed.")
-@click.option("--db", metavar="FILE", help="Also act on its verdicts and burn-ins, and keep the journal there.")
-@click.option("--max-nodes", type=click.IntRange(min=0), help="Held at once. Default: 18, or 5% if that is more.")
 @click.option(
-    "--settle", type=DurationType(zero=True), help="How long a node reads ok before it returns. Default: 10m."
+    "--scheduler",
+    type=click.Choice(["slurm", "kubernetes"]),
+    required=True,
+    help="The scheduler whose nodes to take and return.",
+)
+@click.option("--apply", is_flag=True, help="Carry the plan out. Without this, nothing is changed.")
+@click.option(
+    "--db", metavar="FILE", help="Also act on the verdicts and burn-ins in this database, and record each action there."
+)
+@click.option(
+    "--max-nodes",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="The most nodes to hold at once. Default: 18, or 5% of the nodes if that is more.",
+)
+@click.option(
+    "--settle", type=DurationType(zero=True), help="How long a node must read ok before it returns. Default: 10m."
 )
 @click.option(
     "--release",
     metavar="NODE",
     multiple=True,
-    help="Return these nodes, whatever they were taken for. Needs no source.",
+    help="Return these nodes, whatever they were taken for. This needs no source.",
 )
 @keep_going_option
-@click.option("--json", "as_json", is_flag=True, help="Print {take, release, withheld, held, budget}.")
+@click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print the plan as a JSON object with the keys take, release, withheld, held and budget.",
+)
 def command(
     sources: Sources,
     config: Config | None,

@@ -20,13 +20,29 @@ from topolabel.views.report import data, screen
 
 @click.command("report")
 @source_options
-@click.option("--db", metavar="FILE", help="The stored verdicts and the quarantine's journal. It is only read.")
-@click.option("--since", type=DurationType(), default="24h", show_default=True, help="How far back to look.")
 @click.option(
-    "--scheduler", type=click.Choice(["slurm", "kubernetes"]), help="Ask this one. Default: as the sources tell."
+    "--db",
+    metavar="FILE",
+    help="Read verdicts, burn-ins and the quarantine's actions from this database. Default: the config's db.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print all of it as JSON.")
-@click.option("--html", metavar="FILE", help="Write all of it as one self-contained page, instead.")
+@click.option(
+    "--since",
+    type=DurationType(),
+    default="24h",
+    show_default=True,
+    help="How far back to list changes and failed jobs.",
+)
+@click.option(
+    "--scheduler",
+    type=click.Choice(["slurm", "kubernetes"]),
+    help="Ask this scheduler for its nodes' states. Default: the states that the sources give.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
+@click.option(
+    "--html",
+    metavar="FILE",
+    help="Write the whole report to this file as one self-contained page, instead of printing it.",
+)
 def command(
     sources: Sources,
     config: Config | None,
@@ -36,7 +52,7 @@ def command(
     as_json: bool,
     html: str | None,
 ) -> None:
-    """Print the morning's page: what to do, what changed, what failed and what fits. It changes nothing.
+    """Print what to do now, what changed, which jobs failed and which job sizes fit. It changes nothing.
 
     \b
     Example:

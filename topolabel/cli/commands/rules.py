@@ -6,7 +6,11 @@ from topolabel.operations import rule_cases
 from topolabel.views import table
 
 rules_option = click.option(
-    "--rules", "folders", metavar="DIR", multiple=True, help="More rules, tried before the built-in ones."
+    "--rules",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    help="Load more rules from this directory. They are tried before the built-in ones.",
 )
 
 

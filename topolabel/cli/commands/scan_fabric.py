@@ -4,14 +4,35 @@ from topolabel.cli.options.common import DurationType
 
 
 @click.command("scan-fabric")
-@click.option("--namespace", help="Of the ConfigMap. Default: this pod's, else topolabel.")
-@click.option("--config-map", default="topolabel-fabric", show_default=True, help="It must exist.")
-@click.option("--port", "ports", metavar="DEVICE[:PORT]", multiple=True, help="Default: one for each subnet.")
-@click.option("--interval", type=DurationType(), default="10m", show_default=True)
-@click.option("--timeout", type=DurationType(), default="5m", show_default=True, help="For each scan.")
+@click.option("--namespace", help="The namespace of the ConfigMap. Default: this pod's, else topolabel.")
+@click.option(
+    "--config-map",
+    default="topolabel-fabric",
+    show_default=True,
+    help="The ConfigMap to publish the scan in. It must exist already.",
+)
+@click.option(
+    "--port",
+    "ports",
+    metavar="DEVICE[:PORT]",
+    multiple=True,
+    help="Scan from this adapter and port. Default: one port for each subnet.",
+)
+@click.option("--interval", type=DurationType(), default="10m", show_default=True, help="The time between two scans.")
+@click.option("--timeout", type=DurationType(), default="5m", show_default=True, help="How long one scan may take.")
 @click.option("--once", is_flag=True, help="Scan and publish once, then exit.")
-@click.option("--listen", metavar="HOST:PORT", help="For /metrics, /healthz and /readyz. Default: no port is opened.")
-@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    help="Serve /metrics, /healthz and /readyz on this address. Default: no port is opened.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Write the log as plain lines, or as one JSON object a line.",
+)
 def command(
     namespace: str | None,
     config_map: str,

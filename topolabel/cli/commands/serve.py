@@ -16,19 +16,29 @@ from topolabel.operations.sources import Reader, Sources
 
 @click.command("serve")
 @source_options
-@click.option("--listen", metavar="HOST:PORT", help="Default: 127.0.0.1:49021.")
-@click.option("--db", metavar="FILE", help="Sessions and verdicts, in SQLite. Default: topolabel.db.")
+@click.option("--listen", metavar="HOST:PORT", help="Serve on this address. Default: 127.0.0.1:49021.")
+@click.option("--db", metavar="FILE", help="Keep sessions and verdicts in this SQLite database. Default: topolabel.db.")
 @click.option(
-    "--interval", type=DurationType(), default="1m", show_default=True, help="Between readings of the sources."
+    "--interval",
+    type=DurationType(),
+    default="1m",
+    show_default=True,
+    help="The time between two readings of the sources.",
 )
 @click.option("--watch-workloads", is_flag=True, help="Give each Job, JobSet and Kueue Workload that fails a verdict.")
-@click.option("--token-file", metavar="FILE", help="Require this bearer token.")
-@click.option("--no-auth", is_flag=True, help="Serve an address other than loopback without a token.")
-@click.option("--tls-cert", metavar="FILE")
-@click.option("--tls-key", metavar="FILE")
+@click.option("--token-file", metavar="FILE", help="Require the bearer token that this file holds.")
+@click.option("--no-auth", is_flag=True, help="Allow an address other than loopback to be served without a token.")
+@click.option("--tls-cert", metavar="FILE", help="Serve HTTPS with this PEM certificate. It needs --tls-key.")
+@click.option("--tls-key", metavar="FILE", help="The private key of --tls-cert.")
 @evidence_options.collector_options
 @rules_option
-@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Write the log as plain lines, or as one JSON object a line.",
+)
 def command(
     sources: Sources,
     config: Config,

@@ -10,8 +10,10 @@ from topolabel.views import table
 
 @click.command("show")
 @source_options
-@click.option("--json", "as_json", is_flag=True, help="Print the snapshot instead of a table.")
-@click.option("--html", metavar="FILE", help="Write the rack map, one self-contained page, instead.")
+@click.option("--json", "as_json", is_flag=True, help="Print the snapshot as JSON instead of the tables.")
+@click.option(
+    "--html", metavar="FILE", help="Write the racks to this file as one self-contained page, instead of printing them."
+)
 @strict_option
 def command(sources: Sources, as_json: bool, html: str | None, strict: bool) -> None:
     """Show racks, partitions, what fits in them, and findings.

@@ -12,9 +12,9 @@ from topolabel.views import table
 
 @click.command("verdicts")
 @database.db_option
-@click.option("--job", metavar="ID", help="Only this job, with its steps and runs.")
-@click.option("--since", type=DurationType(), help="Only jobs that ended in this time, such as 24h.")
-@click.option("--json", "as_json", is_flag=True, help="Print them whole, as `attribute --json` does.")
+@click.option("--job", metavar="ID", help="List only this job, with its steps and runs.")
+@click.option("--since", type=DurationType(), help="List only the jobs that ended in this time, such as 24h.")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole verdicts, as `attribute --json` does.")
 def command(db: str, job: str | None, since: float | None, as_json: bool) -> None:
     """List the stored verdicts.
 

@@ -17,27 +17,53 @@ _DATABASE_IN_THE_HISTORY = "topolabel.db"
 
 
 @click.command("worker")
-@click.option("--config", "config_files", metavar="FILE", multiple=True, help="Its `worker` section names the logs.")
-@click.option("--history", metavar="DIR", help="The timer's history, which gives each job's topology.")
-@click.option("--db", metavar="FILE", help="Default: the config's db, else topolabel.db in the history.")
-@click.option("--spool", metavar="DIR", help="Where the hook hands jobs over. Default: /var/spool/topolabel.")
+@click.option(
+    "--config",
+    "config_files",
+    metavar="FILE",
+    multiple=True,
+    help="Read settings from this YAML file. Its `worker` section says where the logs are.",
+)
+@click.option("--history", metavar="DIR", help="Take each job's topology from this history, which the timer keeps.")
+@click.option(
+    "--db",
+    metavar="FILE",
+    help="Store the verdicts in this database. Default: the config's db, else topolabel.db in the history.",
+)
+@click.option(
+    "--spool", metavar="DIR", help="The directory where the hook hands jobs over. Default: /var/spool/topolabel."
+)
 @click.option(
     "--wait",
     type=DurationType(zero=True),
     envvar="TOPOLABEL_WAIT",
     show_envvar=True,
-    help="For late log lines, after a job's end. Default: 2m.",
+    help="How long after a job's end to wait for late log lines. Default: 2m.",
 )
 @click.option(
     "--verdicts",
     metavar="DIR",
     envvar="TOPOLABEL_VERDICTS",
     show_envvar=True,
-    help="For a text file of each verdict. Default: /var/log/topolabel.",
+    help="Write each verdict as a text file in this directory. Default: /var/log/topolabel.",
 )
-@click.option("--once", is_flag=True, help="Do the jobs that are due, then exit: 3 if any could not be finished.")
-@click.option("--listen", metavar="HOST:PORT", help="For /metrics, /healthz and /readyz. Default: no port is opened.")
-@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--once",
+    is_flag=True,
+    help="Judge the jobs that are due, then exit. The exit code is 3 if any could not be finished.",
+)
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    help="Serve /metrics, /healthz and /readyz on this address. Default: no port is opened.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Write the log as plain lines, or as one JSON object a line.",
+)
 def command(
     config_files: tuple[str, ...],
     history: str | None,

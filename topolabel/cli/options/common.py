@@ -44,16 +44,22 @@ def daemon_options(listen: str) -> Callable[[Command], Command]:
             metavar="HOST:PORT",
             default=listen,
             show_default=True,
-            help="For /metrics, /healthz and /readyz.",
+            help="Serve /metrics, /healthz and /readyz on this address.",
         ),
-        click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True),
+        click.option(
+            "--log-format",
+            type=click.Choice(["text", "json"]),
+            default="text",
+            show_default=True,
+            help="Write the log as plain lines, or as one JSON object a line.",
+        ),
     )
 
 
 keep_going_option = click.option(
-    "--keep-going", is_flag=True, help="If a source fails or a guard objects, do all the rest, and exit 3."
+    "--keep-going", is_flag=True, help="If a source fails or a guard objects, do all the rest of the work, and exit 3."
 )
-strict_option = click.option("--strict", is_flag=True, help="On any warning, write nothing and exit 1.")
+strict_option = click.option("--strict", is_flag=True, help="If there is any warning, write nothing and exit 1.")
 
 
 def pairs(flag: str, items: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,11 @@ from topolabel.store.read_only import ReadOnlyDatabase
 from topolabel.store.verdicts import VerdictStore
 
 db_option = click.option(
-    "--db", metavar="FILE", default="topolabel.db", show_default=True, help="Of `serve`, or of `attribute --db`."
+    "--db",
+    metavar="FILE",
+    default="topolabel.db",
+    show_default=True,
+    help="The database to read, as written by `attribute --db`, `worker` or `serve`.",
 )
 
 

@@ -36,5 +36,10 @@ def collector_options(command: Command) -> Command:
 
     return together(
         *(from_plug_in(module.OPTION) for module in modules.values()),
-        click.option("--evidence-param", metavar="KEY=VALUE", multiple=True, help="Such as loki.hostLabel=node."),
+        click.option(
+            "--evidence-param",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Set a parameter of a live source of evidence, such as loki.hostLabel=node.",
+        ),
     )(with_collectors)

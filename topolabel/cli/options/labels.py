@@ -16,26 +16,29 @@ key_options = together(
     click.option(
         "--gpu-clique",
         type=click.Choice(["auto", "never"]),
-        help="auto: write nvidia.com/gpu.clique where no one else does.",
+        help="Whether to write nvidia.com/gpu.clique on nodes where nothing else writes it. Default: auto, which does.",
     ),
     click.option(
         "--label-profile",
         type=click.Choice(["default", "topograph-v1"]),
-        help="topograph-v1: write Topograph 1.x's keys too.",
+        help="Which label keys to write. topograph-v1 adds the keys of Topograph 1.x to the default ones.",
     ),
 )
 policy_options = together(
     click.option(
-        "--hold", type=DurationType(zero=True), help="How long a pending node keeps its partition. Default: 10m."
+        "--hold",
+        type=DurationType(zero=True),
+        help="How long a pending node keeps the labels of its last partition. Default: 10m.",
     ),
     key_options,
 )
 rate_option = click.option(
     "--rate",
+    metavar="N",
     type=click.FloatRange(min=0),
     default=1000,
     show_default=True,
-    help="Writes a second, at most. 0 is no limit.",
+    help="The most nodes to patch in a second. 0 means no limit.",
 )
 
 

@@ -23,21 +23,21 @@ if TYPE_CHECKING:
 
 
 _OPTIONS = (
-    ("--from", "FILE", "A saved output, recognised by content. Also -, a directory, or HOST=FILE."),
-    ("--provider", "NAME", f"A live source: {', '.join(LIVE)}."),
-    ("--param", "KEY=VALUE", "A provider's parameter."),
-    ("--engine-param", "KEY=VALUE", "An output's parameter, such as acceleratorSource."),
-    ("--config", "FILE", "YAML for any of these options. The command line wins."),
-    ("--nodes", "HOSTLIST", "Only these nodes, spelled as the scheduler spells them."),
-    ("--repair-clique", "[UUID.]ID|NAME", "The out-for-repair partition: its id, or its name or a pattern."),
+    ("--from", "FILE", "Read a saved output, recognised by its content. It may be -, a directory or HOST=FILE."),
+    ("--provider", "NAME", f"Read a live source: {', '.join(LIVE)}."),
+    ("--param", "KEY=VALUE", "Set a provider's parameter. NAME.KEY addresses one provider of several."),
+    ("--engine-param", "KEY=VALUE", "Set an output's parameter, such as acceleratorSource."),
+    ("--config", "FILE", "Read options and settings from this YAML file. The command line wins."),
+    ("--nodes", "HOSTLIST", "Use only these nodes, spelled as the scheduler spells them."),
+    ("--repair-clique", "[UUID.]ID|NAME", "The partition that trays are repaired in, by id, name or pattern."),
     ("--ib-switches", "REGEX", "Count hosts only on InfiniBand switches whose name matches."),
     ("--ib-exclude-switches", "REGEX", "Leave out InfiniBand switches whose name matches."),
     ("--ib-adapters", "REGEX", "Count only adapters whose name matches, such as 'mlx5_[0-3]$'."),
-    ("--guid-map", "FILE", "Lines of `GUID host`, for adapters that name no host."),
-    ("--rack-names", "FILE", "Lines of `ClusterUUID: name` or `hosts: name`."),
-    ("--rack-pattern", "REGEX", "The part of a host's name that is its rack's, such as '^(\\w+)-'."),
-    ("--history", "DIR", "Keep a snapshot there whenever the topology changes."),
-    ("--history-keep", "N", "How many to keep. Default: 200."),
+    ("--guid-map", "FILE", "Tell each adapter's host from this file of `GUID host` lines."),
+    ("--rack-names", "FILE", "Name the racks from this file of `ClusterUUID: name` or `hosts: name` lines."),
+    ("--rack-pattern", "REGEX", "Name each rack by this part of its hosts' names, such as '^(\\w+)-'."),
+    ("--history", "DIR", "Keep a snapshot in this directory whenever the topology changes."),
+    ("--history-keep", "N", "How many snapshots the history keeps. Default: 200."),
 )
 
 

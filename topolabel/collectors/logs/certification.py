@@ -21,7 +21,9 @@ _RECENT = 86400  # seconds; a node that failed longer ago may have been repaired
 
 SOURCE = EvidenceSource.CERTIFICATION
 CONNECTOR = "nvcre"
-OPTION = Option(name="certification", metavar="NAMESPACE/NAME", help="An NVCRE burn-in's results.", repeats=True)
+OPTION = Option(
+    name="certification", metavar="NAMESPACE/NAME", help="Take the results of this NVCRE Certification.", repeats=True
+)
 
 
 class Params(CollectorParams):

@@ -31,7 +31,7 @@ _ANY_LINE = '"."'
 _PROBE_LINES = 500
 
 SOURCE = EvidenceSource.SYSLOG
-OPTION = Option(name="loki", metavar="URL", help="Take log lines from Loki.")
+OPTION = Option(name="loki", metavar="URL", help="Take log lines from the Loki at this address.")
 
 
 class Params(QuerySettings):

@@ -38,7 +38,13 @@ def _load(name: str) -> click.Command:
     )
     @source_options
     @together(*map(from_plug_in, options))
-    @click.option("-o", "--output", "path", metavar="FILE", help="Replace this file, atomically, if it differs.")
+    @click.option(
+        "-o",
+        "--output",
+        "path",
+        metavar="FILE",
+        help="Write to this file instead of standard output. It is replaced atomically, and only if it differs.",
+    )
     @strict_option
     def generate(sources: Sources, config: "Config | None", path: str | None, strict: bool, **values: str) -> None:
         request = GeneratorRequest(options={option.name: values[option.name.replace("-", "_")] for option in options})
@@ -54,7 +60,7 @@ def _load(name: str) -> click.Command:
 
 @click.group("generate", cls=LazyGroup, names=GENERATORS, load=_load, summary=_summary)
 def command() -> None:
-    """Write a scheduler's config.
+    """Write a scheduler's configuration.
 
     \b
     Example:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("labels")
 @source_options
-@click.option("--json", "as_json", is_flag=True, help="Print {node: {key: value}}.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object that maps each node to its labels.")
 @key_options
 @strict_option
 def command(

@@ -11,7 +11,13 @@ from topolabel.operations.targets.text import TextTarget
 
 @click.command("slinky")
 @source_options
-@click.option("-o", "--output", "path", metavar="FILE")
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    metavar="FILE",
+    help="Write to this file instead of standard output. It is replaced atomically, and only if it differs.",
+)
 @strict_option
 def command(sources: Sources, config: Config | None, path: str | None, strict: bool) -> None:
     """Print Slinky's ConfigMap key and node annotations.

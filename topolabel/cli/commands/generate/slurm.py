@@ -27,26 +27,52 @@ if TYPE_CHECKING:
     "--plugin",
     type=click.Choice(["block", "tree", "topology/block", "topology/tree"]),
     metavar="block|tree",
-    help="Default: block if any node is in a partition, else tree.",
+    help="The topology plugin to write for. Default: block if any node is in a partition, else tree.",
 )
-@click.option("--format", "form", type=click.Choice(["conf", "yaml"]), help="Default: from -o, else conf.")
-@click.option("--block-sizes", metavar="18,36", help="Override the computed sizes.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["conf", "yaml"]),
+    help="Write topology.conf or topology.yaml. Default: as the name given to -o suggests, else conf.",
+)
+@click.option(
+    "--block-sizes",
+    metavar="18,36",
+    help="Use these block sizes instead of the computed ones. Sizes that Slurm would reject are refused.",
+)
 @click.option(
     "--block-by",
     type=click.Choice(["partition", "leaf", "rack"]),
-    help="Default: partition. leaf: for HGX clusters. rack: for a domain of several racks.",
+    help="What makes a block. Use leaf without multi-node NVLink, and rack for a domain of several racks. Default:"
+    " partition.",
 )
-@click.option("--catch-all", metavar="NAME", help="In a tree, a leaf for the nodes that are on no fabric.")
-@click.option("--block-names", type=click.Choice(["partition", "rack"]), help="rack: A02.32766 rather than the UUID.")
-@click.option("--slurm-version", metavar="24.11", help="Default: that of scontrol, else 25.05 or later.")
 @click.option(
-    "-o", "--output", "path", metavar="FILE", help="Replace this file, if it differs; the old one is FILE.previous."
+    "--catch-all", metavar="NAME", help="In a tree, put the nodes that are on no fabric under a leaf of this name."
 )
-@click.option("--reconfigure", is_flag=True, help="Have Slurm load it; put the old file back if it will not.")
+@click.option(
+    "--block-names",
+    type=click.Choice(["partition", "rack"]),
+    help="Name each block by its partition's id, or by its rack's name, as in A02.32766. Default: partition.",
+)
+@click.option(
+    "--slurm-version",
+    metavar="24.11",
+    help="The Slurm release to write for. Default: that of scontrol, else 25.05 or later.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    metavar="FILE",
+    help="Replace this file, atomically, if it differs. The old file becomes FILE.previous.",
+)
+@click.option(
+    "--reconfigure", is_flag=True, help="Have Slurm load the file, and put the old file back if Slurm does not take it."
+)
 @click.option("--force", is_flag=True, help="Override the guards, and keep nothing from the old file.")
 @click.option("--dry-run", is_flag=True, help="Show how the file and the job sizes would change, and write nothing.")
 @keep_going_option
-@click.option("--textfile", metavar="FILE", help="Write the run's metrics there, for node_exporter.")
+@click.option("--textfile", metavar="FILE", help="Write the run's metrics to this file, for node_exporter.")
 @strict_option
 def command(
     sources: Sources,
