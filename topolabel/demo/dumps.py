@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from topolabel.demo.cluster import PCI_IDS, ZERO_UUID, Cluster, Device, Host
 
 CSV_QUERY = "pci.bus_id, uuid, fabric.state, fabric.status, fabric.clusterUuid, fabric.cliqueId"
+SCANNED_AT = "Mon Jan  5 06:00:00 2026"
 
 
 def reachable(cluster: Cluster) -> list[Device]:
@@ -23,7 +24,7 @@ def ibnetdiscover(cluster: Cluster) -> str:
     devices = reachable(cluster)
     lids = {device: lid % 49151 + 1 for lid, device in enumerate(devices)}
     start = f"{devices[-1].guid:016x}"
-    header = f"#\n# Topology file: generated on Mon Jan  5 06:00:00 2026\n#\n# Initiated from node {start}\n"
+    header = f"#\n# Topology file: generated on {SCANNED_AT}\n#\n# Initiated from node {start}\n"
     return "\n".join([header, *(_record(device, lids) for device in devices)])
 
 

@@ -61,7 +61,7 @@ class Story:
         self.scheduler = ExampleScheduler(self.cluster.hosts)
         self.database = Database(_DATABASE)
         self.ledger = Ledger(self.database)
-        self._save(_FABRIC, dumps.ibnetdiscover(self.cluster))
+        self._save(_FABRIC, dumps.ibnetdiscover(self.cluster).replace(dumps.SCANNED_AT, now().ctime()))
         self.snapshot = self._read([_FABRIC, self._save_gpus(_GPUS)])
 
     def until_the_morning(self) -> Iterator[Scene]:

@@ -69,6 +69,7 @@ class Reading:
     is_incidental: bool = False  # it names a few odd nodes, which says nothing of which others there are
     awaits_cliques: bool = False  # the GPU Operator or the agent will report one on each rack-scale node
     taken_at: datetime | None = None  # only for a stored snapshot
+    dated: datetime | None = field(default=None, compare=False)  # when it was true, unless it was read live just now
 
 
 def evident_aspects(nodes: Sequence[Node]) -> frozenset[Aspect]:

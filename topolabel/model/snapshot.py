@@ -30,6 +30,13 @@ class Snapshot:
     cable_memory: CableMemory = field(default_factory=CableMemory)  # only in a history
     link_faults: tuple[LinkFault, ...] = ()  # of the whole fabric, whichever nodes were chosen
     link_reports: tuple[LinkReport, ...] = ()  # the counters that the next reading is held against
+    # By source, when what it says of the hardware was true. It is not stored.
+    source_dates: Mapping[str, datetime] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def dated(self) -> datetime:
+        """When the oldest of its data was true."""
+        return min(self.source_dates.values(), default=self.taken_at)
 
     @property
     def cables(self) -> Sequence[Cable]:

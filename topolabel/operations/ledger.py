@@ -18,7 +18,7 @@ from topolabel.operations.webhook import Webhook
 from topolabel.store.burn_in_results import BurnInResults
 from topolabel.store.database import Database
 from topolabel.store.read_only import ReadOnlyDatabase
-from topolabel.store.verdicts import VerdictStore, WholeVerdict
+from topolabel.store.verdicts import VerdictStore
 from topolabel.topology.racks import Racks
 from topolabel.views import notices, verdict_data
 
@@ -82,7 +82,7 @@ class Ledger:
                 store = VerdictStore(self.database)
                 verdicts = burn_in_leads.added(verdicts, BurnInResults(self.database).faults(), snapshot)
                 verdicts = _recalled(store, verdicts, drivers)
-                store.add([_whole(verdict, racks) for verdict in verdicts])
+                store.add([verdict_data.to_whole(verdict, racks) for verdict in verdicts])
         except TopolabelError as failure:
             error = str(failure)
         if self.webhook:
@@ -105,11 +105,3 @@ def _recalled(store: VerdictStore, verdicts: Sequence[Verdict], drivers: Sequenc
         nodes = dict.fromkeys([*(sighting.node for sighting in own), None])  # a driver has no node
         recalled.append(offenders.recalled(verdict, own, [each for node in nodes for each in by_node.get(node, ())]))
     return recalled
-
-
-def _whole(verdict: Verdict, racks: Racks) -> WholeVerdict:
-    return WholeVerdict(
-        row=verdict_data.to_row(verdict, racks),
-        faults=verdict_data.to_faults(verdict, racks),
-        data=verdict_data.to_data(verdict),
-    )

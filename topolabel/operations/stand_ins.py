@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +56,9 @@ class StandIns:
                 raise
             stand_in = self._recall(key)
             self._failures[key] = SourceFailure(error=error, stand_in=stand_in)
-            return list(stand_in.readings) if stand_in else []
+            if not stand_in:
+                return []
+            return [replace(reading, dated=reading.dated or stand_in.read_at) for reading in stand_in.readings]
         self._failures.pop(key, None)
         before, self._good[key] = self._good.get(key), GoodReading(read_at=now(), readings=tuple(readings))
         if not before or before.readings != tuple(readings) or now() - self._saved_at > _SAVED_AT_LEAST_EVERY:

@@ -1,6 +1,7 @@
 """`--from`: finds the files, and the reader for each by its content."""
 
 import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,7 @@ from topolabel.base.errors import InputError
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
 from topolabel.model.readings import Aspect, Reading, Trust
+from topolabel.providers import saved_date
 from topolabel.providers.gpu import gpu_state, nvidia_smi, wrapping
 from topolabel.providers.infiniband import dump, link_info, messages, ports, sharp
 from topolabel.providers.link_health import ibdiagnet, ibqueryerrors, nvlink, of_hosts
@@ -55,7 +57,7 @@ def read_all(specs: list[str]) -> list[Reading]:
             continue
         document = documents.load(path)
         try:
-            readings += read(document, host or (None if path == "-" else _host_of(Path(path))))
+            readings += _read_dated(document, Path(path), host or (None if path == "-" else _host_of(Path(path))))
         except InputError as error:
             if not host or _is_of_a_whole_fabric(document):
                 raise
@@ -106,16 +108,23 @@ def _is_of_a_whole_fabric(document: Document) -> bool:
     return is_a_fabric_scan(document) or ibqueryerrors.recognises(SavedFile(document))
 
 
+def _read_dated(document: Document, path: Path, host: str | None) -> list[Reading]:
+    dated = saved_date.of(path, document.text)
+    return [replace(reading, dated=reading.taken_at or dated) for reading in read(document, host)]
+
+
 def _are_all_from_lldp(readings: list[Reading]) -> bool:
     return {bool(reading.neighbours) for reading in readings if reading.covers} == {True}
 
 
 def joined(readings: list[Reading]) -> list[Reading]:
     """To be called with the readings of all the files, since one API's replies may be spread over several."""
-    if any(reading.unjoined for reading in readings):
-        for module in map(import_module, SAVED_DATA.values()):
-            readings = module.join(readings) if hasattr(module, "join") else readings
-    return readings
+    if not (parts := [reading for reading in readings if reading.unjoined]):
+        return readings
+    for module in map(import_module, SAVED_DATA.values()):
+        readings = module.join(readings) if hasattr(module, "join") else readings
+    dates = {part.source: part.dated for part in parts}  # what is joined takes the name of one of its files
+    return [each if each.dated else replace(each, dated=dates.get(each.source)) for each in readings]
 
 
 def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[Reading]:
@@ -135,7 +144,7 @@ def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[R
         named_by_folder = file.parent != folder and not re.search(r"[0-9]", file.name)
         owner = host or _host_of(file.parent if named_by_folder else file)
         try:
-            readings += read(document, owner)
+            readings += _read_dated(document, file, owner)
         except UnrecognisedError as error:
             if owner and re.search(r"[0-9]", owner):
                 excused.append((error, owner if _is_short(document) else None))

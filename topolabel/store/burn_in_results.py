@@ -55,6 +55,18 @@ class BurnInResults:
     def last_passes(self) -> dict[str, NodeResult]:
         return self._latest("result = 'pass'")
 
+    def between(self, start: float, end: float) -> list[NodeResult]:
+        return self._results("time BETWEEN ? AND ?", start, end)
+
+    def of_node(self, name: str) -> list[NodeResult]:
+        """Newest first. One run may give a host's full name and another its short one."""
+        short = hostnames.short_name(name)
+        return self._results("(node IN (?, ?) OR node BETWEEN ? AND ?)", name, short, f"{short}.", f"{short}/")
+
+    def _results(self, condition: str, *values: object) -> list[NodeResult]:
+        query = f"SELECT {', '.join(NodeResult._fields)} FROM burn_in_nodes WHERE {condition} ORDER BY time DESC"
+        return list(map(_result, self.database.select(query, *values)))
+
     def faults(self) -> list[StoredBurnInFault]:
         """Oldest first. A part that several runs named is there once for each."""
         rows = self.database.select(f"{_FAULTS} ORDER BY time")

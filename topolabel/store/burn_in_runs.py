@@ -23,6 +23,14 @@ class BurnInRun(NamedTuple):
     started: float
 
 
+class BurnInRunRow(NamedTuple):
+    id: str
+    started: float
+    ended: float | None
+    rounds: int | None
+    nodes: int
+
+
 class BurnInRuns:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -32,6 +40,11 @@ class BurnInRuns:
         if not rows:
             return None
         return BurnInRun(**{**rows[0], "subjects": self._records(Subject, rows[0]["subjects"])})
+
+    def rows(self) -> list[BurnInRunRow]:
+        """Newest first."""
+        columns = "id, started, ended, rounds, json_array_length(subjects) AS nodes"
+        return self.database.records(BurnInRunRow, f"SELECT {columns} FROM burn_in_runs ORDER BY started DESC")
 
     def begin(self, run: BurnInRun) -> None:
         """It replaces any other that is unfinished."""
@@ -54,7 +67,7 @@ class BurnInRuns:
         with self.database.transaction() as sql:
             sql.execute(query, [text, run.id, outcome.trial.round, outcome.trial.number])
 
-    def tests(self, run: BurnInRun) -> tuple[list[TrialOutcome], list[Trial]]:
+    def tests(self, run: BurnInRun | BurnInRunRow) -> tuple[list[TrialOutcome], list[Trial]]:
         """Those that ended, and those that did not."""
         rows = self.database.select("SELECT * FROM burn_in_tests WHERE run = ? ORDER BY round, number", run.id)
         ended = ",".join(row["outcome"] for row in rows if row["outcome"])

@@ -56,6 +56,7 @@ class _StoredReading(BaseModel):
     awaits_cliques: bool = False
     chosen: frozenset[str] | None
     taken_at: datetime | None
+    dated: datetime | None = None
 
 
 class _StoredSource(BaseModel):

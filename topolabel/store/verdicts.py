@@ -13,6 +13,8 @@ from topolabel.store.database import Database, insertion, storable
 _REMEMBERED = 180 * 86400  # seconds
 _SIGHTINGS = f"SELECT {', '.join(Sighting._fields)} FROM sightings"
 _FAULTS = f"SELECT {', '.join(f'faults.{name}' for name in Fault._fields)} FROM faults JOIN verdicts USING (key)"
+_ROWS = f"SELECT {', '.join(VerdictRow._fields)} FROM"
+_SEARCHED_WHOLE = 2000  # verdicts; no index tells which nodes a job had
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -45,12 +47,34 @@ class VerdictStore:
         return bool(self.database.select("SELECT 1 FROM verdicts WHERE key = ?", key))
 
     def rows(self, since: float = 0) -> list[VerdictRow]:
-        query = f"SELECT {', '.join(VerdictRow._fields)} FROM verdicts WHERE time >= ? ORDER BY time"
-        return self.database.records(VerdictRow, query, since)
+        return self.database.records(VerdictRow, f"{_ROWS} verdicts WHERE time >= ? ORDER BY time", since)
 
     def whole(self, keys: Sequence[str]) -> list[dict[str, Any]]:
         query = f"SELECT data FROM verdicts WHERE key IN {_LISTED} ORDER BY time"
         return [json.loads(data) for (data,) in self.database.select(query, json.dumps(keys))]
+
+    def one(self, key: str) -> WholeVerdict | None:
+        rows = self.database.records(VerdictRow, f"{_ROWS} verdicts WHERE key = ?", key)
+        if not (rows and (data := self.whole([rows[0].key]))):
+            return None
+        faults = self.database.records(Fault, f"{_FAULTS} WHERE key = ? ORDER BY faults.rowid", key)
+        return WholeVerdict(row=rows[0], faults=faults, data=data[0])
+
+    def latest(self, limit: int, offset: int = 0, words: str = "", failed_only: bool = False) -> list[VerdictRow]:
+        """Newest first. `words` are looked for in the job's id, its user and the verdict's sentence."""
+        wanted = "instr(lower(id || ' ' || ifnull(user, '') || ' ' || summary), lower(?))"
+        failed = "AND terminal_state = 'fail'" if failed_only else ""
+        query = f"{_ROWS} verdicts WHERE {wanted} {failed} ORDER BY time DESC LIMIT ? OFFSET ?"
+        return self.database.records(VerdictRow, query, words, limit, offset)
+
+    def naming(self, node: str, limit: int) -> list[VerdictRow]:
+        """Those that blame the node, and of the latest jobs those that it ran. A name may be short or full."""
+        blamed = "SELECT key FROM faults WHERE lower(node) = ? OR instr(lower(node), ?) = 1"
+        recent = f"SELECT key, lower(data) AS text FROM verdicts ORDER BY time DESC LIMIT {_SEARCHED_WHOLE}"
+        ran = f"SELECT key FROM ({recent}) WHERE instr(text, ?) OR instr(text, ?)"
+        query = f"{_ROWS} verdicts WHERE key IN ({blamed} UNION {ran}) ORDER BY time DESC LIMIT ?"
+        node = node.lower()
+        return self.database.records(VerdictRow, query, node, f"{node}.", f'"{node}"', f'"{node}.', limit)
 
     def faults(self, since: float = 0) -> list[Fault]:
         return self.database.records(Fault, f"{_FAULTS} WHERE verdicts.time >= ?", since)

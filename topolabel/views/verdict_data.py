@@ -7,6 +7,7 @@ from topolabel.base.clock import stamp
 from topolabel.model.evidence import Event, chronology
 from topolabel.model.faults import Fault, VerdictRow
 from topolabel.model.verdict import Origin, Verdict, quoted
+from topolabel.store.verdicts import WholeVerdict
 from topolabel.topology.racks import Racks
 from topolabel.views.verdict import part, sentence
 
@@ -34,6 +35,10 @@ def to_data(verdict: Verdict) -> dict[str, Any]:
         "connector_reports": [_pick(report, _OF_A_REPORT) for report in verdict.reports],
         "rules_skipped": [{"rule": rule, "needs": needs} for rule, needs in verdict.rules_skipped.items()],
     }
+
+
+def to_whole(verdict: Verdict, racks: Racks) -> WholeVerdict:
+    return WholeVerdict(row=to_row(verdict, racks), faults=to_faults(verdict, racks), data=to_data(verdict))
 
 
 def to_row(verdict: Verdict, racks: Racks) -> VerdictRow:

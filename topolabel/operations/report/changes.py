@@ -5,8 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from topolabel.base import hostlist
 from topolabel.base.errors import InputError
+from topolabel.base.grouping import grouped
 from topolabel.model.cables import Cable
+from topolabel.model.quarantine import JournalEntry
 from topolabel.model.readings import Aspect
 from topolabel.model.snapshot import Snapshot
 from topolabel.store.history import History, with_the_silent
@@ -26,7 +29,7 @@ def from_history(
         failure = None if is_readable else f"{history.folder}: no such history, or it may not be read"
         cause = failure or f"{history.folder} holds no snapshot yet"
         return None, [_gap(f"Changes of the topology are not known: {cause}.", failure)]
-    comparer = _Comparer(chosen)
+    comparer = HistoryComparer(chosen)
     if start := history.latest(since):
         comparer.step_to(start.snapshot)
         if not comparer.cables and (scan := history.last_scan(since)):
@@ -47,6 +50,17 @@ def from_history(
     return found, gaps
 
 
+def from_journal(entries: Sequence[JournalEntry]) -> list[DatedChange]:
+    """Nodes that were taken or returned in one minute for one reason are one change."""
+    found = []
+    for (_, action, reason), own in grouped(entries, lambda each: (each.time // 60, each.action, each.reason)).items():
+        nodes = hostlist.ordered(entry.node for entry in own)
+        code, verb = ("quarantined", "took") if action == "take" else ("released", "returned")
+        message = f"the quarantine {verb} {hostlist.brief(nodes, 60)}: {reason}"
+        found.append(DatedChange(time=own[0].time, code=code, nodes=nodes, message=message))
+    return found
+
+
 def _gap(message: str, failure: str | None = None) -> Gap:
     return Gap(section=Section.CHANGES, message=message, failure=failure)
 
@@ -59,7 +73,7 @@ def _as_an_entry(present: Snapshot, last: Snapshot) -> Snapshot:
     return with_the_silent(replace(present, nodes=trays), last, keeps_absent=True)
 
 
-class _Comparer:
+class HistoryComparer:
     """Runs with different sources share a history, so each aspect is held against the last that spoke of it."""
 
     def __init__(self, chosen: Collection[str] | None) -> None:
@@ -75,7 +89,13 @@ class _Comparer:
         self.last, self.cables = snapshot, snapshot.cables or self.cables
         self._last_with |= dict.fromkeys(snapshot.covers, snapshot)
         return [
-            DatedChange(time=snapshot.taken_at.timestamp(), code=each.code, nodes=each.nodes, message=each.message)
+            DatedChange(
+                time=snapshot.taken_at.timestamp(),
+                code=each.code,
+                nodes=each.nodes,
+                message=each.message,
+                cables=(*each.was, *each.now),
+            )
             for each in found
             if self._chosen is None or not each.nodes or not self._chosen.isdisjoint(each.nodes)
         ]

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from topolabel.base import hostlist
 from topolabel.base.clock import now
 from topolabel.base.errors import TopolabelError
-from topolabel.base.grouping import grouped
 from topolabel.generators.quarantine import Blames, QuarantineRules
 from topolabel.model.cables import CableHealth, Health
 from topolabel.model.faults import Fault
 from topolabel.model.nodes import Availability, Node, Scheduling
-from topolabel.model.quarantine import BLAME_LIFE, JournalEntry, QuarantinePlan
+from topolabel.model.quarantine import BLAME_LIFE, QuarantinePlan
 from topolabel.model.readings import Aspect
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
@@ -179,7 +177,8 @@ class _ReportGatherer:
         if found is None and entries is None:
             return None
         tested = burn_ins.changes(self.since.timestamp(), None if chosen is None else set(chosen)) if burn_ins else ()
-        return sorted([*(found or ()), *tested, *_of_the_journal(entries or ())], key=lambda change: change.time)[::-1]
+        journaled = changes.from_journal(entries or ())
+        return sorted([*(found or ()), *tested, *journaled], key=lambda change: change.time)[::-1]
 
     def _fits(self, scheduler: SchedulerAnswer, plan: QuarantinePlan) -> list[RackCapacity]:
         standings = scheduler.state.standings
@@ -197,14 +196,3 @@ def _drained_if_in(names: Collection[str], node: Node) -> Node:
     if node.name not in names:
         return node
     return node._replace(scheduling=(node.scheduling or Scheduling())._replace(availability=Availability.DRAINED))
-
-
-def _of_the_journal(entries: Sequence[JournalEntry]) -> list[DatedChange]:
-    """Nodes that were taken or returned in one minute for one reason are one change."""
-    found = []
-    for (_, action, reason), own in grouped(entries, lambda each: (each.time // 60, each.action, each.reason)).items():
-        nodes = hostlist.ordered(entry.node for entry in own)
-        code, verb = ("quarantined", "took") if action == "take" else ("released", "returned")
-        message = f"the quarantine {verb} {hostlist.brief(nodes, 60)}: {reason}"
-        found.append(DatedChange(time=own[0].time, code=code, nodes=nodes, message=message))
-    return found

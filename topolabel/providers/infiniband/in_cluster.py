@@ -44,4 +44,8 @@ def read(params: Params, request: ProviderRequest) -> list[Reading]:
     if time.time() - scan.scanned_at.timestamp() > params.max_age:
         message = f"The fabric was last scanned at {scan.scanned_at}. Check the scan's pod."
         findings.append(warning(codes.IB_STALE_SCAN, message))
-    return [replace(reading, covers=covers | {Aspect.SWITCHES}, findings=findings, fabric=scan.switches)]
+    return [
+        replace(
+            reading, covers=covers | {Aspect.SWITCHES}, findings=findings, fabric=scan.switches, dated=scan.scanned_at
+        )
+    ]

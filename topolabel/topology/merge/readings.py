@@ -94,6 +94,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         switch_groups=_groups_in_use(groups, nodes),
         list_cables=list_cables,
         link_faults=link_faults,
+        source_dates=_source_dates(readings, now),
         link_reports=tuple(link_reports),
     )
 
@@ -108,6 +109,13 @@ def claims_about(name: str, readings: Sequence[Reading], options: MergeOptions) 
 
 def _with_controllers_nodes(readings: Sequence[Reading], fabric_hosts: Collection[str]) -> list[Reading]:
     return sorted(controllers.with_nodes(readings, fabric_hosts), key=_precedence)
+
+
+def _source_dates(readings: Sequence[Reading], now: datetime) -> dict[str, datetime]:
+    """A map of names may be old and still true. So may a snapshot whose every aspect was read again."""
+    fresh = frozenset[Aspect]().union(*(each.covers for each in readings if not each.taken_at))
+    told = (each for each in readings if each.covers - (fresh if each.taken_at else frozenset()) or each.controller)
+    return {each.source: each.dated or each.taken_at or now for each in told}
 
 
 def _precedence(reading: Reading) -> tuple[Trust, float, bool, str]:

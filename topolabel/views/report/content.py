@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from topolabel.attribution.offenders import Offender
+from topolabel.model.cables import Cable
 from topolabel.topology.capacity import RackCapacity
 
 
@@ -58,6 +59,7 @@ class DatedChange(NamedTuple):
     code: str
     nodes: Sequence[str]
     message: str
+    cables: Sequence[Cable] = ()  # as they were, and as they are
 
 
 class Loss(NamedTuple):

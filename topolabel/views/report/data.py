@@ -5,7 +5,7 @@ from typing import Any
 from topolabel.base.clock import stamp
 from topolabel.topology.capacity import SEGMENT_SIZES, RackCapacity
 from topolabel.views.report import words
-from topolabel.views.report.content import Failures, Loss, Report
+from topolabel.views.report.content import DatedChange, Failures, Loss, Report
 
 
 def to_data(report: Report) -> dict[str, Any]:
@@ -15,13 +15,17 @@ def to_data(report: Report) -> dict[str, Any]:
         "until": stamp(report.until),
         "scheduler": report.scheduler,
         "to_do": [advice._asdict() | {"commands": words.commands(advice)} for advice in report.to_do],
-        "changes": changes and [change._asdict() | {"time": stamp(change.time)} for change in changes],
+        "changes": changes and list(map(_change, changes)),
         "failures": report.failures and _failures(report.failures),
         "offenders": offenders and [offender._asdict() for offender in offenders],
         "fits": racks and list(map(_rack, racks)),
         "burn_in": report.burn_in and report.burn_in._asdict(),
         "not_known": [gap._asdict() for gap in report.gaps],
     }
+
+
+def _change(change: DatedChange) -> dict[str, Any]:
+    return {"time": stamp(change.time), "code": change.code, "nodes": change.nodes, "message": change.message}
 
 
 def _failures(failures: Failures) -> dict[str, Any]:
