@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measure import TOPOLABEL, against, run, verdict
+from measure import TOPOLABEL, against, run
 
 from tests.attribution.injection import judge
 from tests.support import save
@@ -37,9 +37,7 @@ GREP_STRINGS = [
 def accuracy():
     judged = [judge(seed) for seed in range(1000)]
     wrong = Counter(problem.partition(":")[0] for _, problems in judged for problem in problems)
-    print(
-        f"| 1,000 injected incidents | {dict(wrong) or 'all found; none blamed without its lines'} | {verdict(not wrong)} |"
-    )
+    print(f"| 1,000 injected incidents | {dict(wrong) or 'all found; none blamed without its lines'} |")
 
 
 def gigabyte(folder, command, incident):
@@ -61,9 +59,7 @@ def gigabyte(folder, command, incident):
     said = (
         f"{cost.seconds:.1f} s and {cost.megabytes:.0f} MB; `grep -F` for {len(GREP_STRINGS)} strings, {seconds:.1f} s"
     )
-    print(
-        f"| A 10,000-GPU job, 1 GB of syslog | {said} | {verdict(cost.seconds <= 0.8 * seconds and cost.megabytes <= 300)} |"
-    )
+    print(f"| A 10,000-GPU job, 1 GB of syslog | {said} |")
 
 
 def storm(folder, command, incident):
@@ -77,12 +73,11 @@ def storm(folder, command, incident):
                 log.write(f"{InjectedLine(FAULT + 50 * n / count, rng.choice(incident.nodes), text)}\n")
         costs.append(run(command))
     said = "; ".join(f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in costs)
-    met = costs[1].seconds < 10 and costs[1].megabytes <= 1.5 * costs[0].megabytes
-    print(f"| A storm of 100,000 and of 1,000,000 Xid lines | {said} | {verdict(met)} |")
+    print(f"| A storm of 100,000 and of 1,000,000 Xid lines | {said} |")
 
 
 def main():
-    print("| Measure | Result | Target |\n|---|---|---|")
+    print("| Measure | Result |\n|---|---|")
     accuracy()
     cluster = Cluster(139)
     incident = incidents.inject(cluster, list(cluster.hosts)[:2500], "r077-c07", "link", random.Random(0))

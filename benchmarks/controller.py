@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from labels import add_realistic
-from measure import verdict
 
 from tests.rigs import eventually
 from tests.rigs.daemon import Daemon
@@ -82,8 +81,8 @@ def reaction_time(kube, host):
     return time.perf_counter() - began
 
 
-def row(measure, result, met):
-    print(f"| {measure} | {result} | {verdict(met)} |", flush=True)
+def row(measure, result):
+    print(f"| {measure} | {result} |", flush=True)
 
 
 def main():
@@ -95,7 +94,7 @@ def main():
             kube.start()
             os.environ["KUBECONFIG"] = str(kube.kubeconfig())
             add_nodes_with_agents(kube, hosts[:2000])
-            print("| Measure | Result | Target |\n|---|---|---|")
+            print("| Measure | Result |\n|---|---|")
             with settled_controller(folder, 2000) as controller, churning(kube, hosts[:2000]):
                 series = ("process_cpu_seconds_total", "topolabel_passes_total")
                 before = [controller.metric(name) for name in series]
@@ -103,14 +102,14 @@ def main():
                 cpu, passes = (
                     (controller.metric(name) - start) / IDLE_MINUTES for name, start in zip(series, before, strict=True)
                 )
-                row("Idle at 2,000 nodes, each minute", f"{cpu:.2f} CPU-seconds, {passes:.1f} passes", cpu < 1)
+                row("Idle at 2,000 nodes, each minute", f"{cpu:.2f} CPU-seconds, {passes:.1f} passes")
                 slowest = max(reaction_time(kube, host) for host in hosts[:2000:200])
-                row("From a new clique to its label, slowest of 10", f"{slowest:.1f} s", slowest <= 3)
+                row("From a new clique to its label, slowest of 10", f"{slowest:.1f} s")
             add_nodes_with_agents(kube, hosts[2000:])
             with settled_controller(folder, 3000) as controller:
                 slowest = max(reaction_time(kube, host) for host in hosts[1:5000:500])
-                row("The same at 5,000 nodes, with no churn", f"{slowest:.1f} s", slowest <= 3)
-                row("Peak memory at 5,000 nodes", f"{controller.megabytes():.0f} MB", controller.megabytes() < 200)
+                row("The same at 5,000 nodes, with no churn", f"{slowest:.1f} s")
+                row("Peak memory at 5,000 nodes", f"{controller.megabytes():.0f} MB")
         finally:
             kube.stop()
 

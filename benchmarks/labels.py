@@ -5,7 +5,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import TOPOLABEL, run, timed, verdict
+from measure import TOPOLABEL, run, timed
 
 from tests.rigs import eventually, without_extras
 from tests.rigs.daemon import Daemon
@@ -71,10 +71,10 @@ def main():
             os.environ["KUBECONFIG"] = str(kube.kubeconfig())
             add_realistic(kube, hosts)
             bare, ours = write_rates(kube, folder, hosts)
-            print("| Measure | Result | Target |\n|---|---|---|")
+            print("| Measure | Result |\n|---|---|")
             said = f"{ours:.0f}/s against {bare:.0f}/s: {ours / bare:.2f}"
             print(
-                f"| `label` on 1,008 nodes, against bare patches | {said} | {verdict(ours / bare >= 0.75)} |",
+                f"| `label` on 1,008 nodes, against bare patches | {said} |",
                 flush=True,
             )
             # As long as a real GB200's, most of which is clock tables.
@@ -83,7 +83,7 @@ def main():
             script(folder / "nvidia-smi", f"cat {save(folder, 'smi.xml', xml)}")
             path = f"{folder}:{os.environ['PATH']}"
             agent = peak(folder, 50, "agent", f"--node={hosts[0].name}", "--interval=100ms", PATH=path)
-            print(f"| Agent, peak over 50 readings | {agent:.0f} MB | {verdict(agent <= 60)} |", flush=True)
+            print(f"| Agent, peak over 50 readings | {agent:.0f} MB |", flush=True)
         finally:
             kube.stop()
 

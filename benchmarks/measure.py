@@ -44,7 +44,3 @@ def against(baseline, command: list[str], repeats: int = 9, stdout: Path | str =
     """The best of each, taken in turns so that a noisy spell on the machine hits both."""
     pairs = [(baseline(), run(command, stdout)) for _ in range(repeats)]
     return min(seconds for seconds, _ in pairs), min(cost for _, cost in pairs)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"

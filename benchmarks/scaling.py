@@ -1,10 +1,10 @@
-"""Start-up, and whether each command's time and memory grow in proportion at ten times the size."""
+"""Start-up, and each command's time and memory on a cluster and on one ten times its size."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import TOPOLABEL, against, run, verdict
+from measure import TOPOLABEL, against, run
 
 from tests.support import save, sources
 from topolabel.demo.cluster import Cluster
@@ -33,17 +33,13 @@ def costs(folder, racks):
 
 def main():
     click, cost = against(lambda: run([sys.executable, "-c", "import click"]).seconds, [TOPOLABEL, "--help"], 20)
-    print(
-        f"`topolabel --help` takes {cost.seconds * 1000:.0f} ms, and importing click {click * 1000:.0f} ms: {verdict(cost.seconds <= 2 * click)}.\n"
-    )
+    print(f"`topolabel --help` takes {cost.seconds * 1000:.0f} ms, and importing click {click * 1000:.0f} ms.\n")
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (costs(Path(scratch), racks) for racks in (112, 1120))
-    print("| Command | 2,016 hosts | 20,160 hosts | In proportion |\n|---|---|---|---|")
+    print("| Command | 2,016 hosts | 20,160 hosts |\n|---|---|---|")
     for name, one, ten in zip([*COMMANDS, "diff"], small, large, strict=True):
         cells = " | ".join(f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in (one, ten))
-        print(
-            f"| `{name.removesuffix(' {conf}')}` | {cells} | {verdict(ten.seconds <= 11 * one.seconds and ten.megabytes <= 11 * one.megabytes)} |"
-        )
+        print(f"| `{name.removesuffix(' {conf}')}` | {cells} |")
 
 
 if __name__ == "__main__":

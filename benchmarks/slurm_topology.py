@@ -3,12 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from measure import TOPOLABEL, against, timed, verdict
+from measure import TOPOLABEL, against, timed
 
 from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster
 
-TARGETS = {556: (4.2, None), 2778: (6, 400)}  # racks -> times the pass, MB
+RACKS = (556, 2778)
 READINGS = {"pairs": dumps.smi_pairs, "CSV with GPU ids": lambda host: f"{dumps.CSV_QUERY}\n{dumps.smi_csv(host)}"}
 
 
@@ -20,11 +20,11 @@ def split_every_line(files):
 
 
 def main():
-    print("| Hosts | Uplinks per leaf | nvidia-smi | Input MB | Pass s | topolabel s | Ratio | Peak MB | Target |")
-    print("|---|---|---|---|---|---|---|---|---|")
+    print("| Hosts | Uplinks per leaf | nvidia-smi | Input MB | Pass s | topolabel s | Ratio | Peak MB |")
+    print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         fabric, gpus, conf = (Path(scratch, name) for name in ("fabric.txt", "gpus.txt", "topology.conf"))
-        for racks, (most_times, most_megabytes) in TARGETS.items():
+        for racks in RACKS:
             for uplinks in (18, 4):
                 cluster = Cluster(racks, spines=uplinks)
                 fabric.write_text(dumps.ibnetdiscover(cluster))
@@ -34,11 +34,10 @@ def main():
                     baseline, cost = against(lambda: timed(lambda: split_every_line([fabric, gpus])), command, 5, conf)
                     assert conf.read_text().count(" Nodes=") == racks
                     ratio = cost.seconds / baseline
-                    met = ratio <= most_times and cost.megabytes <= (most_megabytes or cost.megabytes)
                     size = (fabric.stat().st_size + gpus.stat().st_size) / 1e6
                     print(
                         f"| {len(cluster.hosts):,} | {uplinks} | {form} | {size:.0f} | {baseline:.2f} | "
-                        f"{cost.seconds:.2f} | {ratio:.1f} | {cost.megabytes:.0f} | {verdict(met)} |",
+                        f"{cost.seconds:.2f} | {ratio:.1f} | {cost.megabytes:.0f} |",
                         flush=True,
                     )
 

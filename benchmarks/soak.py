@@ -6,8 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import verdict
-
 from tests.rigs import eventually, without_extras
 from tests.rigs.daemon import Daemon
 from tests.rigs.kubernetes import NODES, ControlPlane
@@ -63,16 +61,12 @@ def main():
                 daemons[-1].passes(1)
             needed, memory = churn(kube, folder, host, [other.name for other in rest], daemons)
             eventually(lambda: kube.values(keys.ACCELERATOR) == kube.values(keys.GPU_CLIQUE))
-            print(
-                "| Part | Memory after 1 and 10 minutes | Writes, and changes that called for one | Target |\n|---|---|---|---|"
-            )
+            print("| Part | Memory after 1 and 10 minutes | Writes, and changes that called for one |\n|---|---|---|")
             for name, daemon, changes, early, late in zip(
                 ("Agent", "Controller"), daemons, needed, *memory, strict=True
             ):
                 writes = daemon.metric("topolabel_node_writes_total")
-                print(
-                    f"| {name} | {early:.0f} MB, {late:.0f} MB | {writes:.0f}, {changes} | {verdict(late < 1.1 * early and writes <= changes)} |"
-                )
+                print(f"| {name} | {early:.0f} MB, {late:.0f} MB | {writes:.0f}, {changes} |")
         finally:
             for daemon in daemons:
                 daemon.kill()

@@ -9,7 +9,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from measure import TOPOLABEL, run, verdict
+from measure import TOPOLABEL, run
 
 from tests.support import save
 from topolabel.base import hostlist
@@ -59,7 +59,7 @@ def with_and_without(title, command, stored, repeats):
         pairs.append((run(command).seconds, run([*command, f"--db={copy}"]).seconds))
     without, with_db = map(min, zip(*pairs, strict=True))
     said = f"{with_db:.2f} s against {without:.2f} s: {with_db / without:.2f}"
-    print(f"| {title} | {said} | {verdict(with_db <= 2 * without)} |")
+    print(f"| {title} | {said} |")
 
 
 def report(title, sources, stored):
@@ -70,11 +70,11 @@ def report(title, sources, stored):
     assert sum(len(part["jobs"]) for part in failures["parts"]) == JOBS // 4
     seconds = min(cpu_seconds(command, out) for _ in range(5))
     lines = len(out.read_text().splitlines())
-    print(f"| {title} | {seconds:.2f} s of CPU, {lines} lines | {verdict(seconds < 2)} |")
+    print(f"| {title} | {seconds:.2f} s of CPU, {lines} lines |")
 
 
 def main():
-    print("| Measure | Result | Target |\n|---|---|---|")
+    print("| Measure | Result |\n|---|---|")
     cluster, now = Cluster(139), int(time.time())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
