@@ -168,6 +168,7 @@ def test_ufms_event_among_the_sources_counts_only_in_its_own_time(tmp_path, at, 
     event = link_forms.ufm_event("High BER reported", clock, link_forms.ends(CLUSTER, f"{BAD} mlx5_1"), day)
     verdict = attribute(tmp_path, f"--from={save(tmp_path, 'reply.json', json.dumps([event]))}", out=retries())
     assert (drained(verdict), "ib-link-erring" in leads(verdict)) == (expected, False)
+    assert "high" not in [origin["confidence"] for origin in verdict["origins"]]
 
 
 def test_a_cable_that_is_only_slow_fails_no_job(tmp_path, well):

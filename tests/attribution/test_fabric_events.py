@@ -217,8 +217,17 @@ def test_a_link_that_flaps_all_day_does_not_join_separate_losses_into_a_switchs(
         cloud("hardware", "host failure", at=-900),
         cloud("maintenance", "firmware update", "completed"),
         cloud("preemption", "will not be reclaimed"),
+        cloud("hardware", "NoHardwareFailureFound"),
+        cloud("hardware", "0 hardware errors"),
+        cloud("hardware", "host failure check passed"),
+        cloud("hardware", "investigating host failure"),
+        cloud("hardware", "hardware fault tolerance enabled"),
+        cloud("hardware", "corrected hardware error"),
+        cloud("hardware", "host failure?"),
+        cloud("hardware", "host failure, resolution=withdrawn"),
+        cloud("hardware", "host failure", at=-60) + cloud("hardware", "no hardware failure found", "completed"),
     ],
-    ids=range(7),
+    ids=range(16),
 )
 def test_a_notice_that_denies_or_is_over_or_was_outlived_is_only_a_lead(tmp_path, notice):
     verdict = attribute(tmp_path, cloud=notice, out=retries())
@@ -227,6 +236,11 @@ def test_a_notice_that_denies_or_is_over_or_was_outlived_is_only_a_lead(tmp_path
     assert any(rule.startswith("cloud-") for rule in leads(verdict))
 
 
-def test_a_host_that_is_not_responding_is_no_denial(tmp_path):
-    verdict = attribute(tmp_path, cloud=cloud("hardware", "host failure: not responding"), out=retries())
+@pytest.mark.parametrize(
+    "reason",
+    ["host failure: not responding", "Host failed (no heartbeat)", "compute.instances.hostError", "GPU3 ECC error"],
+)
+def test_a_plain_failure_stands_beside_an_earlier_denial_and_another_nodes(tmp_path, reason):
+    denials = [*cloud("hardware", "no fault found", at=-60), *cloud("hardware", "no fault found", node="r001-c01")]
+    verdict = attribute(tmp_path, cloud=[*denials, *cloud("hardware", reason)], out=retries())
     assert blamed(verdict) == [("cloud-host-failure", BAD, None)]

@@ -118,3 +118,20 @@ def test_an_empty_list_alone_is_no_healthy_cluster(tmp_path):
     empty = froms(save(tmp_path, "events.json", "[]"))
     assert "it is an empty list" in run("links", *empty, exit=2).stderr
     assert codes(run("links", *empty, *froms(save(tmp_path, "scan", dumps.ibnetdiscover(CLUSTER))))) == {"file-skipped"}
+
+
+def test_an_event_that_a_snapshot_keeps_yields_to_a_new_scan(tmp_path):
+    events = froms(save(tmp_path, "events", json.dumps([link_forms.ufm_event(DOWN, "10:00", ENDS)])))
+    stored = froms(save(tmp_path, "stored.json", json.dumps(discover(*events))))
+    run("links", *stored, exit=1)
+    run("links", *stored, *froms(save(tmp_path, "scan", dumps.ibnetdiscover(CLUSTER))), exit=0)
+
+
+@pytest.mark.parametrize(
+    ("events", "warned"),
+    [(json.dumps([link_forms.ufm_event(DOWN, "10:00", ENDS)]), "link-in-doubt"), ("[]\n[]\n", "file-skipped")],
+    ids=["down", "quiet"],
+)
+def test_events_beside_an_adapter_that_mlxlink_finds_active(tmp_path, events, warned):
+    files = save(tmp_path, "events", events), save(tmp_path, "r001-c02-mlx5_1.json", link_forms.mlxlink())
+    assert codes(run("links", *froms(*files))) == {warned}

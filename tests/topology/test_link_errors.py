@@ -288,3 +288,27 @@ def test_the_real_programs_on_ibsim(tmp_path, tools, saved):
     finally:
         rig.stop()
     assert set((tmp_path / "asked").read_text().split()) == {"--skip-sl", "--report-port", "--data"}
+
+
+@pytest.mark.parametrize("as_a_directory", [True, False])
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b'{"result": {"outp',
+        b"\x1f\x8b\x08\0cut short",
+        b"bash: mlxlink: command not found\n",
+        b"ssh: connect to host n2 port 22: No route to host\n",
+        b"ibwarn: [12] mad_rpc_open_port: can't open UMAD port ((null):0)\n",
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_among_mlxlinks_stops_nothing_and_blames_no_other_program(tmp_path, content, as_a_directory):
+    good, bad = save(tmp_path, "n1-mlx5_0.json", link_forms.mlxlink(state="Polling")), tmp_path / "n2-mlx5_0.json"
+    bad.write_bytes(content)
+    result = run("links", "--json", *(froms(tmp_path) if as_a_directory else froms(bad, good)), exit=1)
+    assert ([entry["node"] for entry in json.loads(result.stdout)], codes(result)) == (["n1"], {"links-unread"})
+    assert str(bad) in result.stderr
+    assert "ibnetdiscover" not in result.stderr
+    assert "nvidia-smi" not in result.stderr
+    run("links", *froms(good, tmp_path / "n3-mlx5_0.json"), exit=2)  # a name that is mistyped is no damage

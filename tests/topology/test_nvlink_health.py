@@ -112,3 +112,35 @@ def test_a_hosts_file_that_holds_only_a_failure_is_read_like_those_beside_it(tmp
     for number, text in enumerate(texts):
         save(tmp_path, f"n{number}.txt", text)
     assert faults("--from", tmp_path) == ([("n1", 1, None, "down")], {"links-unread"})
+
+
+NO_HANDLE = "Unable to determine the device handle for GPU3: 0019:01:00.0: Unknown Error\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (nvlink_states(gpus=3), ([("n2", None, None, "down")], set())),
+        (nvlink_states({1: "Unknown Error\n"}), ([("n2", 1, None, "down")], set())),
+        (nvlink_states({3: "\n"}), ([], {"links-unread"})),
+        (nvlink_states(gpus=2, product="NVIDIA H200"), ([], set())),
+    ],
+    ids=["unlisted", "unknown-error", "cut-short", "another-model"],
+)
+def test_a_gpu_that_is_gone_is_told_from_one_that_is_unread(text, expected):
+    listing = behind_prefixes({"n1": nvlink_states(), "n2": text, "n3": nvlink_states()})
+    assert faults("--from=-", stdin=listing) == expected
+
+
+@pytest.mark.parametrize("text", [NO_HANDLE, nvlink_states({0: "GPU is lost\n"}, gpus=1)], ids=["handle", "lost"])
+def test_a_lost_gpu_is_down_where_its_host_printed_nothing_else(tmp_path, text):
+    listed, _ = faults(f"--from=n2={save(tmp_path, 'out', text)}")
+    assert [(node, health) for node, _, _, health in listed] == [("n2", "down")]
+
+
+@pytest.mark.parametrize("bad", [nvlink_states(gpus=3), nvlink_states(gpus=3) + NO_HANDLE], ids=["unlisted", "lost"])
+def test_the_last_reading_says_whether_a_gpu_is_gone(tmp_path, bad):
+    well = dict.fromkeys(("n1", "n2", "n3"), nvlink_states())
+    files = save(tmp_path, "well", behind_prefixes(well)), save(tmp_path, "ill", behind_prefixes(well | {"n2": bad}))
+    assert [fault[0] for fault in faults(*froms(*files))[0]] == ["n2"]
+    assert faults(*froms(*reversed(files))) == ([], set())

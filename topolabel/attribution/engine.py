@@ -32,6 +32,7 @@ FILTERS: tuple[Filter, ...] = (
     place.outside_the_job,
     place.names_no_host,
     time.clouds_word_is_untimely,
+    time.cloud_took_it_back,
     time.after_the_stop,
     time.healed,
     time.outlived,

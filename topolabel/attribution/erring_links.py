@@ -30,6 +30,7 @@ class ErringLink(NamedTuple):
     is_down: bool
     is_dated_within: bool
     may_have_begun_within: bool  # it changed between two readings, and the job ran between them
+    is_ungraded: bool = False  # a snapshot does not keep whether UFM called an error rate high or critical
 
     @property
     def first(self) -> Event:
@@ -50,7 +51,7 @@ def of_the_job(case: Case) -> list[ErringLink]:
 
 
 def _is_grave(case: Case, link: ErringLink) -> bool:
-    return case.catalog[link.first.rule].confidence == "high"
+    return case.catalog[link.first.rule].confidence == "high" and not link.is_ungraded
 
 
 def _bears_on_the_job(case: Case, fault: LinkFault) -> bool:
@@ -110,6 +111,7 @@ def _by_counters(case: Case, fault: LinkFault) -> ErringLink:
         is_down=fault.health is Health.DOWN,
         is_dated_within=is_within or bool(happened_at),
         may_have_begun_within=bool(since and until and since < end and start < until),
+        is_ungraded=fault.is_an_event and fault.health is Health.ERRORS,
     )
 
 

@@ -192,12 +192,13 @@ class Reader:
     def _read_files(self) -> list[Reading]:
         guid_maps = [guid_map.read(document.load(path)) for path in self.sources.guid_maps]
         specs = list(dict.fromkeys(self.sources.files))
+        read_all = partial(saved.read_all, wants_link_health=self.sources.wants_link_health)
         if not self.stand_ins:
-            return saved.joined([*self.sources.given, *saved.read_all(specs), *guid_maps])
+            return saved.joined([*self.sources.given, *read_all(specs), *guid_maps])
         readings = [*self.sources.given, *guid_maps]
         # The hosts' own files are one source, in which a bad file makes only its node unknown.
         for key, own in grouped(specs, lambda spec: "HOST=FILE" if saved.split_host(spec)[0] else spec).items():
-            readings += self.stand_ins.read(f"--from {key}", partial(saved.read_all, own), is_a_file=True)
+            readings += self.stand_ins.read(f"--from {key}", partial(read_all, own), is_a_file=True)
         return saved.joined(readings)
 
     def _read_provider(self, provider: live.Provider, request: ProviderRequest) -> list[Reading]:

@@ -9,14 +9,14 @@ from types import ModuleType
 from topolabel.base import document as documents
 from topolabel.base import hostlist
 from topolabel.base.document import Document
-from topolabel.base.errors import InputError
+from topolabel.base.errors import InputError, LimitError
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
-from topolabel.model.readings import Aspect, Reading, Trust
+from topolabel.model.readings import Reading, Trust
 from topolabel.providers import saved_date
 from topolabel.providers.gpu import gpu_state, nvidia_smi, wrapping
 from topolabel.providers.infiniband import dump, link_info, messages, ports, sharp
-from topolabel.providers.link_health import ibdiagnet, ibqueryerrors, nvlink, of_hosts
+from topolabel.providers.link_health import host_files, ibdiagnet, ibqueryerrors, of_hosts
 from topolabel.providers.lldp import saved as lldp
 from topolabel.providers.registry import SAVED_DATA, SAVED_TEXT
 from topolabel.providers.saved_file import SavedFile
@@ -46,62 +46,50 @@ def _exists(path: str) -> bool:
         return False
 
 
-def read_all(specs: list[str]) -> list[Reading]:
+def read_all(specs: list[str], wants_link_health: bool = False) -> list[Reading]:
     """A bad file of one node's makes that node unknown, as long as some other file is good."""
     readings: list[Reading] = []
     excused: _Excused = []
+    doubtful: list[InputError] = []  # fatal, unless the file is one of many on hosts' links
     for spec in specs:
         host, path = split_host(spec)
         if _exists(path) and Path(path).is_dir():
-            readings += _read_directory(Path(path), host, excused)
-            continue
-        document = documents.load(path)
-        try:
-            readings += _read_dated(document, Path(path), host or (None if path == "-" else _host_of(Path(path))))
-        except InputError as error:
-            if not host or _is_of_a_whole_fabric(document):
-                raise
-            excused.append((error, host))
+            readings += _read_directory(Path(path), host, excused, doubtful)
+        elif document := _loaded(path, doubtful):
+            try:
+                readings += _read_dated(document, Path(path), host or (None if path == "-" else _host_of(Path(path))))
+            except InputError as error:
+                if _is_of_a_whole_fabric(document) or (isinstance(error, LimitError) and not host):
+                    raise
+                if host:
+                    excused.append((error, host))
+                else:
+                    doubtful.append(error)
+    link_files = host_files.LinkFiles(readings)
+    if fatal := next((error for error in doubtful if not link_files.include(error.file)), None):
+        raise fatal
     lldp.refuse_if_none_is_good(readings)
-    link_files = _LinkFiles(readings)
-    readings = [own for reading in readings for own in _as_of_links(reading, link_files)]
-    of_links = [error for error, _ in excused if link_files.include(error.file)]
-    readings += map(of_hosts.unread_file, of_links)
+    readings = [own for reading in readings for own in link_files.reread(reading, wants_link_health)]
+    of_links = [*doubtful, *(error for error, _ in excused if link_files.include(error.file))]
+    readings += map(host_files.unread, of_links)
     excused = [(error, host) for error, host in excused if error not in of_links]
     if excused and not any(reading.nodes or reading.neighbours for reading in readings):
         if not any(map(of_hosts.tells_of_a_hosts_links, readings)):
             raise excused[0][0]
-        return readings + [of_hosts.unread_file(error) if host else _skip(error) for error, host in excused]
+        return readings + [host_files.unread(error) if host else _skip(error) for error, host in excused]
     # What a failed ssh leaves does not say which command it stands for.
     failed = lldp.unread if _are_all_from_lldp(readings) else _unknown_host
     return readings + [failed(host, error) if host else _skip(error) for error, host in excused]
 
 
-class _LinkFiles:
-    """Files that are named, but for the digits, like a good file of mlxlink's or `nvidia-smi nvlink`'s."""
-
-    def __init__(self, readings: list[Reading]) -> None:
-        self._shapes = {self._shape(each.source) for each in readings if of_hosts.tells_of_a_hosts_links(each)}
-        if self._shapes:
-            self._shapes -= {self._shape(each.source) for each in readings if each.covers and not _is_a_failure(each)}
-
-    @staticmethod
-    def _shape(path: str) -> str:
-        return re.sub(r"[0-9]+", "0", path)
-
-    def include(self, path: str | None) -> bool:
-        return bool(self._shapes and path and self._shape(path) in self._shapes)
-
-
-def _is_a_failure(reading: Reading) -> bool:
-    """Of one host's nvidia-smi, which fails in the same words whatever it was asked."""
-    return reading.covers == {Aspect.NVLINK} and len(reading.nodes) == 1 and not reading.nodes[0].gpus
-
-
-def _as_of_links(reading: Reading, link_files: _LinkFiles) -> list[Reading]:
-    if link_files.include(reading.source) and _is_a_failure(reading) and Path(reading.source).is_file():
-        return nvlink.read_saved(SavedFile(documents.load(reading.source), reading.nodes[0].name))
-    return [reading]
+def _loaded(path: str, doubtful: list[InputError]) -> Document | None:
+    try:
+        return documents.load(path)
+    except InputError as error:
+        if isinstance(error, LimitError) or not _exists(path):
+            raise
+        doubtful.append(error)
+        return None
 
 
 def _is_of_a_whole_fabric(document: Document) -> bool:
@@ -127,7 +115,7 @@ def joined(readings: list[Reading]) -> list[Reading]:
     return [each if each.dated else replace(each, dated=dates.get(each.source)) for each in readings]
 
 
-def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[Reading]:
+def _read_directory(folder: Path, host: str | None, excused: _Excused, doubtful: list[InputError]) -> list[Reading]:
     files = sorted(
         file
         for file in folder.rglob("*")
@@ -137,9 +125,9 @@ def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[R
         raise InputError("the directory holds no files", str(folder))
     readings = []
     skipped = []
-    damaged = []
     for file in files:
-        document = documents.load(str(file))
+        if not (document := _loaded(str(file), doubtful)):
+            continue
         # Both `node1.xml` and `node1/smi.xml` are from node1.
         named_by_folder = file.parent != folder and not re.search(r"[0-9]", file.name)
         owner = host or _host_of(file.parent if named_by_folder else file)
@@ -153,13 +141,11 @@ def _read_directory(folder: Path, host: str | None, excused: _Excused) -> list[R
         except InputError as error:
             if not owner or _is_of_a_whole_fabric(document):
                 raise
-            excused.append((error, owner))
-            if not _is_from_nvidia_smi(document):
-                damaged.append(error)
-    link_files = _LinkFiles(readings)
-    if fatal := next((error for error in damaged if not link_files.include(error.file)), None):
-        raise fatal
-    if skipped and not readings:
+            if _is_from_nvidia_smi(document):
+                excused.append((error, owner))
+            else:
+                doubtful.append(error)
+    if skipped and not (readings or doubtful):
         raise skipped[0]
     return readings + [_skip(error) for error in skipped]
 
@@ -218,6 +204,8 @@ def _reader_of(file: SavedFile) -> ModuleType:
 
 def _unrecognised(file: SavedFile) -> InputError:
     document = file.document
+    if host_files.is_named_as_mlxlinks(document.name) and file.head.strip():
+        return UnrecognisedError(host_files.instead_of_mlxlinks(file.head), document.name)
     if file.values is not None:
         return UnrecognisedError(f"JSON or YAML, but none of these: {', '.join(SAVED_DATA)}", document.name)
     messages.refuse_if_failed(document)

@@ -8,7 +8,7 @@ from topolabel.base import structured, transcript
 from topolabel.base.document import Document
 
 _HEAD = 64 * 1024
-_EMPTY_LIST = re.compile(r"\s*(?:.*\bcurl .*\n\s*)?\[\s*\]\s*")
+_EMPTY_LIST = re.compile(r"\s*+(?:(?>.*\bcurl .*\n\s*)?\[\s*\]\s*+)+")
 
 
 class SavedFile:

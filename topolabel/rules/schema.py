@@ -15,7 +15,7 @@ Tag = Literal[
     "link-signal", "link-peer", "link-software", "link-down", "link-sympathetic", "first-link", "link-logic",
     "cites-fault", "nvlink-loss", "remote-access", "gpu-unreachable", "switch-reboot", "switch-fatal", "switch-port",
     "ib-port", "ib-retry", "cannot-connect", "peer-lost", "stall", "healed", "recovery", "boot", "kill", "not-ready",
-    "node-lost", "looks-dead", "taken-down", "operators-act",
+    "node-lost", "looks-dead", "taken-down", "operators-act", "all-clear",
     "fabric-link-down", "fabric-node-down", "fabric-switch-down", "fabric-switch-up", "link-errors",
     "bug", "gpu-fault", "exception", "traceback", "crash", "killed", "death", "echo", "error-text",
     "progress", "placement", "address", "identity",

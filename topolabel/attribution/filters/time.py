@@ -69,6 +69,15 @@ def clouds_word_is_untimely(case: Case, candidates: Sequence[Candidate]) -> Remo
             yield candidate, f"that was at {stamp(latest)}, long before the job failed"
 
 
+def cloud_took_it_back(case: Case, candidates: Sequence[Candidate]) -> Removals:
+    for candidate in candidates:
+        last = candidate.last
+        if last.source == EvidenceSource.CLOUD and candidate.cause == "hardware" and last.time:
+            later = (each for each in case.tagged("all-clear") if (each.time or 0) >= last.time)
+            if denial := next((each for each in later if each.node == candidate.node), None):
+                yield candidate, f"the cloud later denied it ({denial.at})"
+
+
 def after_the_stop(case: Case, candidates: Sequence[Candidate]) -> Removals:
     if case.timeline.stopped_at is None:
         return

@@ -17,6 +17,7 @@ from topolabel.model.readings import Reading, Trust
 from topolabel.providers.link_health import of_hosts
 from topolabel.providers.saved_file import SavedFile
 from topolabel.topology.links.errors import thresholds
+from topolabel.topology.links.errors.nvlinks import STATES
 
 _GPU = re.compile(r"GPU ([0-9]{1,3}): ([^\n(]{1,100}) \(UUID: ([^)\n]{0,80})\)")
 _ALL_INACTIVE = re.compile(r"all links are inactive", re.IGNORECASE)
@@ -24,13 +25,15 @@ _NO_NVLINK = re.compile(r"support Nvlink|Not Supported", re.IGNORECASE)
 _STATE = re.compile(r"Link ([0-9]{1,3}): +(?:([0-9]{1,5}(?:\.[0-9]{1,9})? GB/s)|<inactive>)")
 _ANY_COUNTER = re.compile(r"Link [0-9]{1,3}: [\w ]{1,40}(?:Errors|BER|events)\b")
 _NO_HANDLE = re.compile(r"Unable to determine the device handle for (?:GPU ?([0-9]{1,3})(?=: ))?.*", re.IGNORECASE)
-_LOST = re.compile(r"GPU is lost|GPU requires reset|fallen off the bus")
+_LOST = re.compile(r"GPU is lost|GPU requires reset|fallen off the bus|\A\s*(?:.*: )?Unknown Error\s*\Z")
+_ANY_OUTPUT = re.compile(f"{_GPU.pattern}|Unable to determine the device handle")
+_ONLY_LOST = re.compile(r"\(UUID: [^)\n]{0,80}\)\n.{0,200}GPU is lost")
 _NAMES = "|".join([*thresholds.OF_NVLINKS, "Symbol BER", "Effective BER"])
 _NOT_ZERO = re.compile(rf"Link ([0-9]{{1,3}}): ({_NAMES}): +(?!15[eE]-255)([1-9][0-9.eE-]{{0,19}})")
 
 
 def recognises(file: SavedFile) -> bool:
-    signs = (_STATE, _ANY_COUNTER, _ALL_INACTIVE, _NO_NVLINK)
+    signs = (_STATE, _ANY_COUNTER, _ALL_INACTIVE, _NO_NVLINK, _ONLY_LOST)
     return bool(_GPU.search(file.head)) and any(sign.search(file.head) for sign in signs)
 
 
@@ -38,7 +41,7 @@ def read_saved(file: SavedFile) -> list[Reading]:
     source = file.document.name
     reports: list[LinkReport] = []
     problems = {}
-    for host, text in of_hosts.outputs(file, _GPU, file.host).items():
+    for host, text in of_hosts.outputs(file, _ANY_OUTPUT, file.host).items():
         of_the_host = LinkReport(program="", source=source, host=host)
         # Such a line takes the place of a GPU's heading, so it is not about the GPU above it.
         unreachable = list(_NO_HANDLE.finditer(text)) if "device handle" in text else []
@@ -48,12 +51,17 @@ def read_saved(file: SavedFile) -> list[Reading]:
         _, *parts = _GPU.split(_NO_HANDLE.sub("", text) if unreachable else text)
         if not parts and not unreachable:
             problems[host] = text
+        of_its_gpus: list[LinkReport] = []
+        is_whole = True
         for number, product, uuid, lines in zip(*(parts[start::4] for start in range(4)), strict=True):
             gpu = ReportedGpu(number=int(number), product=product)
             own = list(_of_a_gpu(of_the_host._replace(device=uuid), gpu, lines))
             if not own and (lines.strip() or rack_scale_product(product)):
                 problems[f"{host} GPU {number}"] = lines
-            reports += own
+            is_whole = is_whole and bool(own)
+            of_its_gpus += own
+        # A GPU that is listed but unread must not look like one that is gone.
+        reports += (each if is_whole else each._replace(is_partial=each.program == STATES) for each in of_its_gpus)
     findings = of_hosts.unread("nvidia-smi nvlink", problems)
     return [Reading(source=source, trust=Trust.GPU, findings=findings, link_reports=reports)]
 
@@ -61,7 +69,7 @@ def read_saved(file: SavedFile) -> list[Reading]:
 def _lost(report: LinkReport, gpu: ReportedGpu, said: str) -> LinkReport:
     reason = f"nvidia-smi cannot reach the GPU: {' '.join(said.split())[:160].rstrip('.')}."
     all_links = PortReport(end=PortEnd(), complaints=(Complaint(health=Health.DOWN, reason=reason),))
-    return report._replace(program="nvidia-smi nvlink -s", gpu=gpu, ports=(all_links,))
+    return report._replace(program=STATES, gpu=gpu, ports=(all_links,))
 
 
 def _of_a_gpu(report: LinkReport, gpu: ReportedGpu, lines: str) -> Iterator[LinkReport]:
@@ -71,9 +79,9 @@ def _of_a_gpu(report: LinkReport, gpu: ReportedGpu, lines: str) -> Iterator[Link
     if _ANY_COUNTER.search(lines):
         yield report._replace(program="nvidia-smi nvlink -e", gpu=gpu, ports=_counters(lines))
     if "GB/s" in lines or "<inactive>" in lines or _ALL_INACTIVE.search(lines):
-        yield report._replace(program="nvidia-smi nvlink -s", gpu=gpu._replace(rates=_rates(lines)))
+        yield report._replace(program=STATES, gpu=gpu._replace(rates=_rates(lines)))
     elif _NO_NVLINK.search(lines) and not _ANY_COUNTER.search(lines):
-        yield report._replace(program="nvidia-smi nvlink -s", gpu=gpu)
+        yield report._replace(program=STATES, gpu=gpu)
 
 
 @lru_cache(maxsize=64)  # nearly all GPUs print the same

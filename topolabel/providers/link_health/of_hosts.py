@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from topolabel.base.errors import InputError
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
-from topolabel.model.readings import Reading, Trust
+from topolabel.model.readings import Reading
 from topolabel.providers.gpu import fanout
 from topolabel.providers.saved_file import SavedFile
 
@@ -38,11 +37,6 @@ def unread(program: str, problems: Mapping[str, str]) -> list[Finding]:
 
 def tells_of_a_hosts_links(reading: Reading) -> bool:
     return any(report.host for report in reading.link_reports) and not reading.taken_at
-
-
-def unread_file(error: InputError) -> Reading:
-    finding = warning(codes.LINKS_UNREAD, f"{str(error).rstrip('.')}. That host's links were not read.")
-    return Reading(source=error.file or "", trust=Trust.GPU, findings=[finding])
 
 
 def rate_in(text: object) -> float:

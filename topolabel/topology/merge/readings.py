@@ -74,7 +74,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     found += findings.derive(nodes, covers, claims)
     list_cables = cache(list_cables)
     link_faults = tuple(next((reading.link_faults for reading in readings if reading.link_faults), ()))
-    if link_reports:
+    if link_reports or link_faults:
         from topolabel.topology.links.errors.judge import judge  # most runs read no counters
         from topolabel.topology.links.errors.places import CableFinder, HostSpeller
 

@@ -75,7 +75,7 @@ def join(readings: Sequence[Reading]) -> list[Reading]:
 
 def _empty_list(source: str, readings: Sequence[Reading]) -> Reading:
     """With no other reply of UFM's, nothing says whose it is, and another API's empty listing is a failure."""
-    if not any(each.fabric or each.cables for each in readings):
+    if not any(each.fabric or each.cables or each.link_reports for each in readings):
         raise InputError("it is an empty list. If it is UFM's events, save resources/links beside it", source)
     finding = warning(codes.FILE_SKIPPED, f"{source}: it is an empty list, as UFM's events are on a quiet day.")
     return Reading(source=source, trust=Trust.GPU, findings=[finding])

@@ -22,7 +22,7 @@ _MOST_NAMED = 5
 _ONE_READING = "they have errors on record, but no earlier reading since their last reset shows if those are rising"
 _FULL = "a counter is at its largest value, and cannot rise until it is cleared"
 _ONE_END = "they went down, but only a fabric scan or --report-port can tell that from a restart of the far end"
-_BACK = "UFM saw them go down and not come up, but the list of links, which is taken to be later, has them"
+_BACK = "UFM saw them go down and not come up, but a list of links or mlxlink, which is taken to be later, has them"
 _MILD = "they had to recover, and did"
 
 
@@ -49,15 +49,20 @@ def judge(
     """A `stored` fault stands unless its link was read again. `scanned_at` is None for a scan of this run."""
     case = _Links(finder=finder, spell=HostSpeller(nodes), now=now, scanned_at=scanned_at)
     case.gpus = {gpu.uuid: (node.name, gpu.pci) for node in nodes for gpu in node.gpus if gpu.uuid}
-    all_series = list(series.in_series(list(map(case.under_its_nodes_name, reports))))
+    reports = nvlinks.without_outdated_losses(list(map(case.under_its_nodes_name, reports)))
+    case.active = {
+        (each.host, each.device) for each in reports if each.age is ReportAge.FRESH for port in each.ports if port.rate
+    }
+    all_series = list(series.in_series(reports))
     remembered = [case.take(own) for own in all_series]
     fresh = [own[-1] for own in all_series if own[-1].age is ReportAge.FRESH]
     states = [(each, each.gpu, case.gpu_of(each)) for each in fresh if each.gpu and each.gpu.rates is not None]
     read_again = {(bool(report.gpu), report.host) for report in fresh}
     standing = [each for each in stored if read_again.isdisjoint((bool(each.nvlink), at) for at in (each.node, None))]
-    faults = _one_for_each_link(
-        [*case.faults, *nvlinks.faults(states), *adapter_rates.faults(fresh, finder), *standing]
-    )
+    if not scanned_at:  # a snapshot's faults have already been held against its own cables
+        standing = [each for each in standing if not finder.outdates(each, scanned_at)]
+    compared = [*nvlinks.faults(states), *nvlinks.missing_gpus(reports), *adapter_rates.faults(fresh, finder)]
+    faults = _one_for_each_link([*case.faults, *compared, *standing])
     bad = {_link(fault) for fault in faults}
     doubts = grouped((doubt for doubt in case.doubts if _link(doubt.link) not in bad), lambda doubt: doubt.why)
     return LinkVerdicts(faults=faults, findings=list(map(_finding, doubts.values())), remembered=remembered)
@@ -70,6 +75,7 @@ class _Links:
     now: datetime
     scanned_at: datetime | None
     gpus: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # UUID -> node and PCI id
+    active: set[tuple[str | None, str | None]] = field(default_factory=set)  # hosts' adapters, by mlxlink's word
     faults: list[LinkFault] = field(default_factory=list)
     doubts: list[_Doubt] = field(default_factory=list)
 
@@ -140,13 +146,14 @@ class _Links:
 
     def _hear(self, link: LinkFault, complaint: Complaint) -> None:
         health, reason, since, until, is_an_event = complaint
-        is_scan_older = bool(self.scanned_at and until and self.scanned_at < until)
-        if is_an_event and health is Health.DOWN and self.finder.is_scanned(link.cable) and not is_scan_older:
-            self.doubts.append(_Doubt(why=_BACK, link=link))
-            return
-        self.faults.append(
-            link._replace(health=health, reason=reason, since=since, until=until or link.until, is_an_event=is_an_event)
+        fault = link._replace(
+            health=health, reason=reason, since=since, until=until or link.until, is_an_event=is_an_event
         )
+        is_active = bool(link.cable and (link.cable.node, link.cable.adapter) in self.active)
+        if self.finder.outdates(fault, self.scanned_at) or (is_an_event and health is Health.DOWN and is_active):
+            self.doubts.append(_Doubt(why=_BACK, link=link))
+        else:
+            self.faults.append(fault)
 
     def _to_remember(self, reports: Sequence[LinkReport], changes: dict[PortKey, PortChange]) -> LinkReport:
         last = reports[-1]

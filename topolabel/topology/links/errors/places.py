@@ -1,10 +1,12 @@
 """Which cable a port's report is about, so that both ends and every program name it alike."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
-from topolabel.model.cables import Cable
+from topolabel.model.cables import Cable, Health
+from topolabel.model.link_faults import LinkFault
 from topolabel.model.link_reports import LinkReport, PortEnd, PortReport
 from topolabel.model.nodes import Node
 from topolabel.topology.fabric import graph as fabric_graph
@@ -57,7 +59,17 @@ class CableFinder:
         return None if self._is_narrowed else self._as_told(ends)
 
     def is_scanned(self, cable: Cable | None) -> bool:
-        return bool(cable and cable.switch and self._at.get((cable.switch, cable.port)) == cable)
+        """An earlier run that had no scan may have named the cable's switch in another way."""
+        if not cable:
+            return False
+        if cable.node and cable.adapter and self._of_a_host(cable.node, cable.adapter, cable.adapter_port):
+            return True
+        return bool(cable.switch and self._at.get((cable.switch, cable.port)) == cable)
+
+    def outdates(self, fault: LinkFault, scanned_at: datetime | None) -> bool:
+        """Whether the scan has a link that an event says went down. `scanned_at` is None for a scan of this run."""
+        is_scan_older = bool(scanned_at and fault.until and scanned_at < fault.until)
+        return fault.is_an_event and fault.health is Health.DOWN and self.is_scanned(fault.cable) and not is_scan_older
 
     def _is_inside_a_switch(self, end: PortEnd) -> bool:
         return end.number == 0 or SHARP_NODE in end.description or (end.guid, end.number) in self._sharp_ends
