@@ -96,7 +96,7 @@ class _Sections:
             for cells in filter(None, reader):
                 if len(cells) < len(titles):
                     raise InputError(f"this row of {name} has too few cells", file, above + reader.line_num)
-                yield _CsvRow(cells, columns, file, above + reader.line_num)
+                yield _CsvRow(cells=cells, columns=columns, file=file, line=above + reader.line_num)
         except csv.Error as error:
             raise InputError(f"bad CSV: {error}", file, above + reader.line_num) from None
 
