@@ -69,6 +69,8 @@ def decompressed(stream: BinaryIO, name: str) -> Iterator[bytes]:
                 if produced > max(_EXEMPT_FROM_RATIO, MAX_COMPRESSION_RATIO * counter.count):
                     break
                 yield piece
+    except MemoryError:
+        raise
     except Exception as error:  # each decompressor has errors of its own
         cause = getattr(error, "strerror", None) or f"the compressed data is cut short or damaged ({error})"
         raise InputError(f"cannot read it: {cause}", name) from None

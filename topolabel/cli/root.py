@@ -3,6 +3,9 @@
 import os
 import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +13,7 @@ import click
 
 from topolabel import __version__
 from topolabel.base.errors import TopolabelError
+from topolabel.cli import crashes
 from topolabel.cli.lazy_group import LazyGroup
 
 # Name -> the line that `--help` shows.
@@ -44,24 +48,35 @@ def _load(name: str) -> click.Command:
     return command
 
 
+@contextmanager
+def _as_an_exit_status() -> Iterator[None]:
+    """Turns what an operator can act on into a message and an exit status. click would exit with 1 for most."""
+    try:
+        yield
+    except TopolabelError as error:
+        from topolabel.cli import output
+
+        output.error(str(error))
+        raise click.exceptions.Exit(error.exit_code) from None
+    except KeyboardInterrupt:
+        click.echo("\ninterrupted", err=True)
+        raise click.exceptions.Exit(128 + signal.SIGINT) from None
+    except BrokenPipeError:
+        # Python would otherwise complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise click.exceptions.Exit(128 + signal.SIGPIPE) from None
+    except EOFError as error:  # click takes it for the user's wish to stop
+        raise RuntimeError("unexpected end of input") from error
+
+
 class _Root(LazyGroup):
-    """Turns what an operator can act on into a message and an exit status."""
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _as_an_exit_status():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _as_an_exit_status():
             return super().invoke(ctx)
-        except TopolabelError as error:
-            from topolabel.cli import output
-
-            output.error(str(error))
-            ctx.exit(error.exit_code)
-        except KeyboardInterrupt:
-            click.echo("\ninterrupted", err=True)
-            ctx.exit(128 + signal.SIGINT)
-        except BrokenPipeError:
-            # Python would otherwise complain again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(128 + signal.SIGPIPE)
 
 
 @click.group(
@@ -84,4 +99,11 @@ def cli() -> None:
 def main() -> None:
     # So that a stopped run cleans up, and puts back a file that Slurm has not yet taken.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    cli(prog_name="topolabel")
+    threading.excepthook = lambda thread: crashes.report(thread.exc_value)
+    try:
+        cli(prog_name="topolabel")
+    except SystemExit:
+        raise
+    except BaseException as error:  # a panic in a compiled library is no Exception
+        crashes.report(error)
+        sys.exit(TopolabelError.exit_code)  # Python's own 1 would mean that something was found
