@@ -59,6 +59,9 @@ class ServerSettings(Settings):
     allow_reconfigure: bool = False
     max_body_bytes: int = 64 * 1024**2
     max_requests_per_second: int = 2000
+    max_verdicts: int = Field(default=4, ge=1, le=24)  # with the other lanes, fewer than the server's 40 threads
+    max_waiting: int = Field(default=100, ge=0)
+    max_wait: Duration = 60
     max_sessions: int = 10_000
     max_observations: int = 20_000
     max_session_bytes: int = 256 * 1024**2

@@ -17,7 +17,7 @@ from topolabel.base.errors import InputError, TopolabelError, WriteError
 from topolabel.base.logs import log
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import burn_in_status
-from topolabel.server import attribution, topograph
+from topolabel.server import attribution, health, topograph
 from topolabel.server.gate import Gate
 from topolabel.server.state import RefusalError, ServerState, as_json
 from topolabel.views import rack_map
@@ -27,6 +27,7 @@ from topolabel.views.link_metrics import LinkMetrics
 
 def build(server: ServerState, token: str | None) -> Gate:
     app = FastAPI(title="topolabel", version=__version__, redoc_url=None)
+    app.include_router(health.router(server))
     app.include_router(topograph.router(server))
     for prefix, routes in attribution.routers(server).items():
         app.include_router(routes, prefix=prefix, include_in_schema=prefix != "/latest")
@@ -37,13 +38,17 @@ def build(server: ServerState, token: str | None) -> Gate:
         return rack_map.page(server.snapshot() or Snapshot(taken_at=now(), nodes=())).encode(errors="backslashreplace")
 
     @app.exception_handler(RefusalError)
-    def refused(request: Request, refusal: RefusalError) -> Response:
+    async def refused(request: Request, refusal: RefusalError) -> Response:
         return refusal.response()
 
     @app.exception_handler(TopolabelError)
     def unavailable(request: Request, error: TopolabelError) -> Response:
         log.error("%s", error)
         return RefusalError(503, str(error)).response()
+
+    @app.exception_handler(MemoryError)
+    def out_of_memory(request: Request, error: MemoryError) -> Response:
+        return unavailable(request, TopolabelError("the server ran out of memory"))
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -114,7 +114,6 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
         return as_json([offender._asdict() for offender in VerdictStore(server.database).offenders()])
 
     for routes in (v1, v2):
-        routes.get("/healthz", name="healthz")(lambda: None)
         routes.post("/attributor/{att_id}/observation", status_code=201)(observe)
         routes.delete("/attributor/{att_id}", status_code=204)(delete)
     v2.get("/offenders")(list_offenders)

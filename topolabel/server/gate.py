@@ -1,5 +1,6 @@
-"""What every request passes first: the token, and the limits on rate and size."""
+"""What every request passes first: the token, and the limits on rate, size and work in flight."""
 
+import asyncio
 import hmac
 import time
 
@@ -7,9 +8,14 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from topolabel.operations.config import ServerSettings
+from topolabel.server.lanes import Lanes
 from topolabel.server.state import RefusalError
 
-_OPEN = ("/healthz", "/v1/healthz", "/v2/healthz", "/latest/healthz")
+HEALTH_ROUTES = frozenset({"/healthz", "/v1/healthz", "/v2/healthz", "/latest/healthz", "/readyz"})
+_LARGEST_PARSED_WHOLE = 8 * 1024**2  # bytes; only an observation is read piece by piece
+# A caller who stalls must not keep a place in a lane.
+_TIME_FOR_ANY_BODY = 10  # seconds
+_SLOWEST_BODY = 256 * 1024  # bytes a second, after that
 
 
 class Gate:
@@ -17,26 +23,20 @@ class Gate:
         self.app = app
         self.token = token
         self.limits = limits
+        self.lanes = Lanes(limits)
         self._second = 0
         self._requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (scope["path"] in _OPEN and scope["method"] == "GET"):
+        if scope["type"] != "http" or (scope["path"] in HEALTH_ROUTES and scope["method"] in ("GET", "HEAD")):
             return await self.app(scope, receive, send)
         try:
             self._admit(Headers(scope=scope))
-            waiting = [await self._whole_body(receive)]
+            await self._serve_in_turn(scope, receive, send)
         except RefusalError as refusal:
             response = refusal.response()
-            response.headers.update(
-                {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(refusal.status, {})
-            )
+            response.headers.update({"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {})
             return await response(scope, receive, send)
-
-        async def replay() -> Message:
-            return waiting.pop() if waiting else await receive()
-
-        return await self.app(scope, replay, send)
 
     def _admit(self, headers: Headers) -> None:
         if self.token and not hmac.compare_digest(
@@ -50,19 +50,37 @@ class Gate:
         self._second, self._requests = second, self._requests + 1 if second == self._second else 1
         if self._requests > self.limits.max_requests_per_second:
             raise RefusalError(429, f"over the limit of {self.limits.max_requests_per_second} requests a second")
-        self._check_size(int(headers.get("content-length") or 0))
 
-    def _check_size(self, size: int) -> None:
-        if size > self.limits.max_body_bytes:
-            raise RefusalError(
-                413, f"the body is over the limit of {self.limits.max_body_bytes} bytes; send it in parts"
-            )
+    async def _serve_in_turn(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, limit = Headers(scope=scope), self.limits.max_body_bytes
+        size = None if "transfer-encoding" in headers else int(headers.get("content-length") or 0)
+        if not scope["path"].endswith("/observation"):
+            limit = min(limit, _LARGEST_PARSED_WHOLE)
+        _check_size(size or 0, limit)
+        async with self.lanes.of(scope["path"], size).turn():
+            waiting = [await _whole_body(receive, limit)]
 
-    async def _whole_body(self, receive: Receive) -> Message:
-        body = bytearray()
-        while True:
-            message = await receive()
-            body += message.get("body", b"")
-            self._check_size(len(body))
-            if not message.get("more_body"):
-                return {**message, "body": bytes(body)}
+            async def replay() -> Message:
+                return waiting.pop() if waiting else await receive()
+
+            if waiting[0]["type"] != "http.disconnect":  # no work is done for a caller who gave up
+                await self.app(scope, replay, send)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise RefusalError(413, f"the body is over the limit of {limit} bytes; send it in parts")
+
+
+async def _whole_body(receive: Receive, limit: int) -> Message:
+    body, began = bytearray(), asyncio.get_running_loop().time()
+    while True:
+        try:
+            async with asyncio.timeout_at(began + _TIME_FOR_ANY_BODY + len(body) / _SLOWEST_BODY):
+                message = await receive()
+        except TimeoutError:
+            raise RefusalError(408, f"the body came too slowly: {len(body)} bytes so far") from None
+        body += message.get("body", b"")
+        _check_size(len(body), limit)
+        if not message.get("more_body"):
+            return {**message, "body": bytes(body)}

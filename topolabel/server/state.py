@@ -19,6 +19,7 @@ from topolabel.server.picture import Picture, PictureKeeper
 from topolabel.store.database import Database
 from topolabel.views.link_metrics import LinkCounts
 
+_RETRY_AFTER = {429: 1, 503: 5}  # seconds, by status
 _LINK_COUNTS_LIFE = timedelta(hours=1)  # sources that cannot be read must not keep an alert firing on what was mended
 
 
@@ -31,8 +32,13 @@ class RefusalError(Exception):
 
     def response(self) -> Response:
         if isinstance(self.body, str):
-            return Response(f"{self.body}\n".encode(errors="backslashreplace"), self.status, media_type="text/plain")
-        return as_json(self.body, self.status)
+            text = f"{self.body}\n".encode(errors="backslashreplace")
+            response = Response(text, self.status, media_type="text/plain")
+        else:
+            response = as_json(self.body, self.status)
+        if self.status in _RETRY_AFTER:
+            response.headers["Retry-After"] = str(_RETRY_AFTER[self.status])
+        return response
 
 
 def as_json(body: Any, status: int = 200) -> Response:
@@ -50,6 +56,9 @@ class UnusableDatabase(Database):
 
     def select(self, query: str, *values: object) -> NoReturn:
         raise SourceError(self.error)
+
+    def check(self) -> NoReturn:
+        raise WriteError(self.error)
 
 
 @dataclass(slots=True)

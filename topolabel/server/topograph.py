@@ -195,10 +195,7 @@ def router(server: ServerState) -> APIRouter:
     @routes.post("/v1/lookup", openapi_extra=documented)
     async def lookup(request: Request) -> Response:
         """The result for generate's body. It starts nothing."""
-        return jobs.answer(await run_in_threadpool(_uid, _parse(await request.body()), server)).response()
-
-    @routes.get("/healthz")
-    def healthz() -> str:
-        return "OK\n"
+        asked = await run_in_threadpool(_parse, await request.body())
+        return jobs.answer(await run_in_threadpool(_uid, asked, server)).response()
 
     return routes

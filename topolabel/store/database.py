@@ -3,7 +3,9 @@
 import contextlib
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from topolabel.base.errors import InputError, SourceError, WriteError
@@ -11,6 +13,9 @@ from topolabel.base.errors import InputError, SourceError, WriteError
 Record = TypeVar("Record")
 
 _APPLICATION_ID = 0x746F706F
+# A small check can succeed on a file that is damaged or nearly full, so these count against it for a while.
+_FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_FULL", "SQLITE_IOERR")
+_FAULT_LIFE = 60  # seconds
 # A database of format N has had the first N of these. A released one is never edited; a change is a new one.
 MIGRATIONS = [
     (
@@ -61,6 +66,8 @@ MIGRATIONS = [
 
 
 class Database:
+    _last_fault: tuple[float, str] | None = None
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._lock = threading.Lock()
@@ -71,6 +78,8 @@ class Database:
             self._migrate()
             # FULL: a commit is on the disk before it is acknowledged.
             self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+            (self._file,) = self._connection.execute("SELECT file FROM pragma_database_list").fetchone()
+            self._inode = _inode_of(self._file)
         except sqlite3.Error as error:
             raise InputError(f"cannot use it as a database: {error}", path) from None
 
@@ -102,7 +111,24 @@ class Database:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
         except sqlite3.Error as error:
-            raise WriteError(f"the database {self.path} failed: {error}") from None
+            raise WriteError(self._noted(error, "failed")) from None
+
+    def _noted(self, error: sqlite3.Error, how: str) -> str:
+        message = f"the database {self.path} {how}: {error}"
+        if getattr(error, "sqlite_errorname", "").startswith(_FAULTS_OF_THE_FILE):
+            self._last_fault = time.monotonic(), message
+        return message
+
+    def check(self) -> None:
+        """Raises unless what is written now would be there after a restart."""
+        if self._last_fault and time.monotonic() - self._last_fault[0] < _FAULT_LIFE:
+            raise WriteError(self._last_fault[1])
+        if _inode_of(self._file) != self._inode:
+            raise WriteError(f"the database {self.path} was deleted or replaced; restart the server")
+        with self.transaction() as sql:
+            sql.execute(f"PRAGMA user_version = {self._stored_format()}")  # a real write that changes nothing
+            if self._file:
+                _read_each_table(self._file)
 
     def records(self, kind: Callable[..., Record], query: str, *values: object) -> list[Record]:
         """The query's columns are named as the record's fields."""
@@ -114,7 +140,22 @@ class Database:
             with self._lock:
                 return self._connection.execute(query, storable(values)).fetchall()
         except sqlite3.Error as error:
-            raise SourceError(f"the database {self.path} cannot be read: {error}") from None
+            raise SourceError(self._noted(error, "cannot be read")) from None
+
+
+def _inode_of(file: str) -> int | None:
+    """A database in memory has no file."""
+    try:
+        return Path(file).stat().st_ino if file else None
+    except OSError:
+        return None
+
+
+def _read_each_table(file: str) -> None:
+    """Through a new connection, since an open one answers from its cache."""
+    with contextlib.closing(sqlite3.connect(f"{Path(file).as_uri()}?mode=ro", uri=True)) as sql:
+        for (table,) in sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            sql.execute(f'SELECT 1 FROM "{table}" NOT INDEXED LIMIT 1').fetchall()
 
 
 def storable(values: Iterable[object]) -> list[object]:

@@ -88,6 +88,7 @@ spec:
           {{- if $isReachable }}
           ports:
             - {name: http, containerPort: 49021}
+          {{- /* Not /readyz: the one replica would leave the Service, with the page and the metrics that say why. */}}
           readinessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 10
