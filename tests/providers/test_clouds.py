@@ -404,6 +404,53 @@ def test_nscale_without_its_names_gives_nothing_rather_than_other_names(cloud):
     assert "/v2/instances with 403" in failure(*cloud.alone)
 
 
+@only("nscale")
+def test_nscale_with_too_few_names(cloud, monkeypatch):
+    names = cloud.names()
+    monkeypatch.setattr(cloud, "names", lambda: names[1:])
+    assert found(discover(*cloud.alone), "partial-listing") == [cloud.id(cloud.machines[0])]
+    monkeypatch.setattr(cloud, "names", lambda: [*names, {"metadata": {"id": "placeless", "name": "n9"}}])
+    assert "no place for placeless" in run("show", *cloud.alone).stderr
+    monkeypatch.setattr(cloud, "names", list)
+    assert "names none of its" in failure(*cloud.alone)
+
+
+@pytest.mark.parametrize(
+    ("listing", "names"),
+    [
+        (
+            {"items": [{"id": "h", "instanceId": "ocid1.instance.oc1..a1", "localBlockId": "b", "hpcIslandId": "i"}]},
+            "ocid1.instance.oc1..a1 n1",
+        ),
+        ({"results": [{"instance_id": "a1", "network_node_path": ["leaf"]}]}, "instance_id,node\na1,n1"),
+    ],
+)
+def test_a_map_names_a_saved_listing(tmp_path, listing, names):
+    saved, names = froms(save(tmp_path, "listing", json.dumps(listing))), save(tmp_path, "names", names)
+    assert list(by_name(discover(*saved, *froms(names)))) == ["n1"]
+    assert "give the map with --from" in failure(*saved, f"--param=nameMap={names}", exit=2)
+
+
+@only("gcp", "nebius")
+def test_a_cpu_machine_is_no_node_to_drain(cloud):
+    cloud.machines += [Machine(6, "login", [], None, has_gpus=False), Machine(7, "unplaced", [], None)]
+    advice = run("generate", "slurm", *cloud.alone).stderr
+    assert re.findall(r"NodeName=(\S+)", advice) == ["unplaced"]
+
+
+def test_a_gcp_machine_without_gpus_is_not_to_be_drained(tmp_path):
+    place = {"physicalHostTopology": {"cluster": "c", "block": "b", "subblock": "s"}}
+    items = [
+        {"name": "tray", "machineType": "a4x-highgpu-4g", "resourceStatus": place},
+        {"name": "unplaced", "machineType": "a4x-highgpu-4g"},
+        {"name": "attached", "machineType": "n1-standard-8", "guestAccelerators": [{"acceleratorType": "t4"}]},
+        {"name": "login", "machineType": "zones/z/machineTypes/c3d-standard-4"},
+    ]
+    saved = froms(save(tmp_path, "listing", json.dumps(items)))
+    for source in (saved, froms(save(tmp_path, "snapshot", run("discover", *saved).stdout))):
+        assert re.findall(r"NodeName=(\S+)", run("generate", "slurm", *source).stderr) == ["attached,unplaced"]
+
+
 def test_oci_imds_asks_each_node_over_ssh(tools):
     def answer(request):
         if (request.path, request.headers["Authorization"]) != ("/opc/v2/host/rdmaTopologyData", "Bearer Oracle"):
@@ -420,7 +467,9 @@ def test_oci_imds_asks_each_node_over_ssh(tools):
         records = ["NodeName=s1 NodeHostName=host1", "NodeName=s2 NodeHostName=down2"]
         script(tools / "scontrol", "\n".join(f"echo '{each} CPUTot=4 State=IDLE'" for each in records))
         assert {name: own[:1] for name, own in paths(discover(*options)).items()} == {"s1": ["leaf-000000"], "s2": []}
-        assert "no node gave" in failure(*options, "--nodes=down1")
+        assert re.search("no node gave .* --param fanout=srun", failure(*options, "--nodes=down1"))
+        script(tools / "srun", 'while [[ $1 == --* ]]; do shift; done\nexec "$@"')
+        assert paths(discover(*options, "--param=fanout=srun"))["s2"][0] == "leaf-000000"
     path = ["leaf-000000", "spine-00000", "core-000000"]
     assert paths(snapshot) == {"down1": [], "n1": path, "n2": path}
     assert (by_name(snapshot)["n1"]["domain"], found(snapshot, "not-placed")) == ("rack-000000", ["down1"])

@@ -51,6 +51,7 @@ class Machine:
     rack: str | None
     is_running: bool = True
     is_sick: bool = False
+    has_gpus: bool = True
 
     @property
     def address(self):
@@ -135,6 +136,8 @@ class Gcp(StandIn):
         return dict(zip(keys, machine.path, strict=True)) | {"node.kubernetes.io/instance-type": self.type(machine)}
 
     def type(self, machine):
+        if not machine.has_gpus:
+            return "c3d-standard-4"
         return "a4x-highgpu-4g" if machine.rack else "a3-ultragpu-8g"
 
     def item(self, machine):
@@ -348,7 +351,7 @@ class Nebius(StandIn):
                 "labels": {"a": "b"},
             },
             "spec": {
-                "resources": {"platform": "gpu-gb300", "preset": "4gpu"},
+                "resources": {"platform": "gpu-gb300" if machine.has_gpus else "cpu-d3", "preset": "4gpu"},
                 "network_interfaces": [{"name": "eth0", "subnet_id": "vpcsubnet-1"}],
                 "boot_disk": {"attach_mode": "READ_WRITE", "existing_disk": {"id": "computedisk-1"}},
                 "cloud_init_user_data": f"login {TOKEN}\n" + "#" * 2000,

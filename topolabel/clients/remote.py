@@ -39,7 +39,7 @@ class _OutputHandler(EventHandler):  # type: ignore[misc]
 
 def over_ssh(hosts: Sequence[str], command: Sequence[str], timeout: float, concurrency: int, take: Take) -> None:
     if not process.find("ssh"):
-        raise SourceError("ssh is not installed; install it, or use --param fanout=srun")
+        raise SourceError("ssh is not installed")
     collector = _OutputHandler(take)
     task = task_self()
     try:

@@ -229,7 +229,7 @@ IB_MISSING_LEAF = _declare(
 )
 IB_MISCABLED = _declare(
     "ib-miscabled",
-    meaning="A host has a cable to a leaf of another group.",
+    meaning="A host has a cable to a leaf of another group than that of its rack.",
     remedy="Run `topolabel links`, which names the cable and its right port.",
 )
 IB_MISSING_CABLE = _declare(
@@ -272,8 +272,8 @@ CABLES_NOT_COMPARED = _declare(
 # Clouds and Kubernetes
 PARTIAL_LISTING = _declare(
     "partial-listing",
-    meaning="A saved cloud listing is one page of several.",
-    remedy="Save it again without `--max-items` or `--no-paginate`.",
+    meaning="A saved cloud listing is one page of several, or Nscale's places and names are not of the same instances.",
+    remedy="Save it again without `--max-items` or `--no-paginate`. On Nscale, a `nameMap` keeps the names steady.",
 )
 UNNAMED_INSTANCE = _declare(
     "unnamed-instance",

@@ -99,6 +99,7 @@ class Node(NamedTuple):
     scheduling: Scheduling | None = None
     host_name: str | None = None  # the host's own, where the scheduler calls the node otherwise
     partition_name: str | None = None  # as its NVLink controller has it
+    lacks_gpus: bool = False  # going by its cloud's machine type
 
     @property
     def unread(self) -> bool:
@@ -112,4 +113,5 @@ class Node(NamedTuple):
 
     @property
     def is_cpu_only(self) -> bool:
-        return self.scheduling is not None and self.scheduling.has_gpus is False and not (self.gpus or self.domain)
+        has_gpus = self.scheduling.has_gpus if self.scheduling else None
+        return (self.lacks_gpus if has_gpus is None else not has_gpus) and not (self.gpus or self.domain)

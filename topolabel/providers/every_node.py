@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +11,7 @@ from pydantic import Field
 from topolabel.base import hostlist
 from topolabel.base.errors import InputError, SourceError
 from topolabel.base.settings import CommaList, Duration, Settings
-from topolabel.clients import remote, slurm
+from topolabel.clients import process, remote, slurm
 from topolabel.clients.process import CommandResult
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, warning
@@ -26,13 +28,16 @@ _SSH_FAILED = 255  # its own exit status, as opposed to the far command's
 _Take = Callable[[Node, str, CommandResult], None]  # with the name by which the node was reached
 
 
-class FanoutParams(Settings):
-    accelerator: AcceleratorParams | None = None
+class ReachParams(Settings):
     fanout: Literal["clush", "srun", "none"] = "clush"
     srun_args: str = ""
     concurrency: int = Field(64, ge=1, le=1024)
     timeout: Duration = 30
     partition: CommaList = ()
+
+
+class FanoutParams(ReachParams):
+    accelerator: AcceleratorParams | None = None
 
 
 def reads_gpus(params: FanoutParams, request: ProviderRequest) -> bool:
@@ -42,17 +47,26 @@ def reads_gpus(params: FanoutParams, request: ProviderRequest) -> bool:
     return params.fanout != "none" and not (params.accelerator and params.accelerator.source != "nvidia-smi")
 
 
+def with_fallback_nodes(params: ReachParams, request: ProviderRequest) -> ProviderRequest:
+    if request.nodes or not request.fallback_nodes or params.partition or params.fanout == "none":
+        return request
+    with suppress(InputError, SourceError):
+        if not set(request.fallback_nodes).isdisjoint(slurm.node_names()):
+            return request
+    return replace(request, nodes=request.fallback_nodes)
+
+
 def check_names(names: Iterable[str]) -> None:
     for name in names:
         if not hostlist.is_host_name(name):
             raise InputError(f"{name!r} is not a host name")
 
 
-def ask_slurm(params: FanoutParams, request: ProviderRequest) -> list[Reading]:
+def ask_slurm(params: ReachParams, request: ProviderRequest) -> list[Reading]:
     return list(filter(None, [_ask_slurm(params, request)]))
 
 
-def _ask_slurm(params: FanoutParams, request: ProviderRequest) -> Reading | None:
+def _ask_slurm(params: ReachParams, request: ProviderRequest) -> Reading | None:
     if params.partition:
         return slurm_nodes.ask(params.partition)
     if params.fanout == "none":
@@ -97,7 +111,7 @@ def _known_nodes(listing: Reading | None, request: ProviderRequest) -> dict[str,
     return {name: Node(name) for name in request.nodes or ()} | {node.name: node for node in listed}
 
 
-def read_gpus(listing: Reading | None, params: FanoutParams, request: ProviderRequest) -> Reading:
+def read_gpus(listing: Reading | None, params: ReachParams, request: ProviderRequest) -> Reading:
     reports: dict[str, NodeReport] = {}
 
     def take(node: Node, host: str, result: CommandResult) -> None:
@@ -111,7 +125,7 @@ def run(
     command: Sequence[str],
     title: str,
     listing: Reading | None,
-    params: FanoutParams,
+    params: ReachParams,
     request: ProviderRequest,
     take: _Take,
 ) -> list[Node]:
@@ -136,7 +150,7 @@ def run(
     return nodes
 
 
-def _over_srun(command: Sequence[str], nodes: Sequence[Node], params: FanoutParams, take: _Take) -> None:
+def _over_srun(command: Sequence[str], nodes: Sequence[Node], params: ReachParams, take: _Take) -> None:
     try:
         extra = shlex.split(params.srun_args)
     except ValueError as error:
@@ -150,9 +164,11 @@ def _over_srun(command: Sequence[str], nodes: Sequence[Node], params: FanoutPara
 
 
 def _over_ssh(
-    command: Sequence[str], nodes: Sequence[Node], ways: Mapping[str, Sequence[str]], params: FanoutParams, take: _Take
+    command: Sequence[str], nodes: Sequence[Node], ways: Mapping[str, Sequence[str]], params: ReachParams, take: _Take
 ) -> None:
     """A node that ssh cannot reach by its name is tried again by its address."""
+    if not process.find("ssh"):
+        raise SourceError("ssh is not installed; install it, or use --param fanout=srun")
     hosts = {ways[node.name][0]: node for node in nodes if ways[node.name]}
     addresses: dict[str, Node] = {}
 

@@ -54,7 +54,8 @@ def bind(names: Sequence[str], params: Mapping[str, Any]) -> list[Provider]:
         )
         unused -= own_keys.keys()
     if unused:
-        raise InputError(f"no provider in use takes the parameter {min(unused)!r}")
+        hint = "; to name a saved listing's instances, give the map with --from" if min(unused) == "nameMap" else ""
+        raise InputError(f"no provider in use takes the parameter {min(unused)!r}{hint}")
     return bound
 
 

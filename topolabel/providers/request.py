@@ -15,6 +15,7 @@ def _read_or_fail(part: str, read: Callable[[], list[Reading]]) -> list[Reading]
 @dataclass(frozen=True, slots=True)
 class ProviderRequest:
     nodes: Sequence[str] | None = None
+    fallback_nodes: Sequence[str] | None = None  # to ask in place of all of Slurm's, if it does not list these
     progress: Progress = no_progress
     cluster: ClusterView = field(default_factory=ClusterView)
     credentials_path: str | None = None

@@ -1,6 +1,6 @@
 """A cloud's records as a reading. They go through the reader of labels, so that API and labels cannot differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
@@ -32,16 +32,21 @@ def reading(cloud: Cloud, records: Sequence[CloudRecord], params: PathParams, so
     scheme = cloud.scheme().model_copy(update={key: getattr(params, key) for key in PathParams.model_fields})
     placed = label_scheme.read([scheme], [KubeNode(each.id, labels=each.labels) for each in running], source)
     by_id = {node.name: node for node in placed.nodes}
-    nodes = [by_id.get(each.id, Node(each.id))._replace(instance_id=each.id) for each in running]
+    nodes = [
+        by_id.get(each.id, Node(each.id))._replace(instance_id=each.id, lacks_gpus=each.lacks_gpus) for each in running
+    ]
     given = {each.id: each.name for each in records if isinstance(each, InstanceName)}
     names = {each.id: each.name or given.get(each.id) or "" for each in running}
+    findings = [*placed.findings, *_about_gaps(cloud, nodes, records), *_about_health(cloud, running, records)]
+    if given:
+        findings += _about_uneven_lists(cloud, names, given.keys() - instances.keys())
     return Reading(
         source=source,
         trust=Trust.API,
         # A listing that places nothing must not take the switch labels from every node.
         covers=frozenset({Aspect.SWITCHES}) & placed.covers,
         nodes=nodes,
-        findings=[*placed.findings, *_about_gaps(cloud, nodes, records), *_about_health(cloud, running, records)],
+        findings=findings,
         instance_names={instance: name for instance, name in names.items() if hostlist.is_host_name(name)},
         instance_addresses={each.id: each.address for each in instances.values() if each.address},
         instance_networks={each.id: each.network for each in instances.values() if each.network},
@@ -58,6 +63,16 @@ def _about_gaps(cloud: Cloud, nodes: Sequence[Node], records: Sequence[CloudReco
         yield warning(codes.NOT_PLACED, f"{cloud.title} tells of no switch for any instance.")
     if count := sum(isinstance(each, UnreadableItem) for each in records):
         yield warning(codes.ITEM_SKIPPED, f"{cloud.title}: items without an id were passed over ({count}).")
+
+
+def _about_uneven_lists(cloud: Cloud, names: Mapping[str, str], only_named: Collection[str]) -> Iterator[Finding]:
+    """Where the places and the names are two lists, only the one can show that the other is short."""
+    if unnamed := [instance for instance, name in names.items() if not hostlist.is_host_name(name)]:
+        message = f"{brief(unnamed)}: {cloud.title} lists no name for them. One that no node claims goes by its id."
+        yield warning(codes.PARTIAL_LISTING, message, unnamed)
+    if only_named:
+        message = f"{cloud.title} lists names but no place for {brief(only_named)}, so they are left out."
+        yield note(codes.PARTIAL_LISTING, message)
 
 
 def _about_health(cloud: Cloud, running: Sequence[CloudInstance], records: Sequence[CloudRecord]) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ class CloudInstance(NamedTuple):
     network: str | None = None
     rack: str | None = None  # as a RackHealth has it
     trouble: str | None = None  # what the cloud says against its host
+    lacks_gpus: bool = False
 
 
 class InstanceName(NamedTuple):

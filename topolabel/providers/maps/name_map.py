@@ -16,7 +16,7 @@ from topolabel.model.nodes import Node, is_clique
 from topolabel.model.readings import Reading, Trust
 from topolabel.providers.saved_file import SavedFile
 
-_AWS_ID = re.compile(r"i-[0-9a-z]{8,20}")
+_CLOUD_ID = re.compile(r"i-[0-9a-z]{8,20}|ocid1\.instance\.[\w.-]+|computeinstance-[0-9a-z]+")
 _HEX_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f-]{36}")
 _WORD = re.compile(r"""[^\s,;:=|"'{}]+""")
 _ID_TITLES = ("id", "instance", "instanceid")
@@ -29,9 +29,13 @@ class _NameMapColumns(NamedTuple):
 
 
 def recognises(file: SavedFile) -> bool:
-    """Only AWS's ids are distinctive enough for `--from`; any others go in the provider's `nameMap`."""
+    """The ids of AWS, OCI and Nebius are distinctive enough for `--from`; any others need the header."""
     rows = [_WORD.findall(line) for line in file.head.split("\n")[:50] if not table.is_noise(line)]
-    pairs = [row for row in rows if len(row) == 2 and any(map(_AWS_ID.fullmatch, row)) and not any(map(is_clique, row))]
+    if rows and len(rows[0]) == 2 and _header(rows[0]) and "id" not in map(table.column_key, rows[0]):
+        return True
+    pairs = [
+        row for row in rows if len(row) == 2 and any(map(_CLOUD_ID.fullmatch, row)) and not any(map(is_clique, row))
+    ]
     return bool(pairs) and len(pairs) >= len(rows) / 2
 
 
@@ -82,4 +86,4 @@ def _node(words: list[str], columns: _NameMapColumns) -> Node:
 
 
 def _is_id(word: str) -> bool:
-    return bool(_AWS_ID.fullmatch(word) or _HEX_ID.fullmatch(word))
+    return bool(_CLOUD_ID.fullmatch(word) or _HEX_ID.fullmatch(word))

@@ -6,6 +6,7 @@
             "healthInfo": {"healthStatus": "DEGRADED", "degradedHostCount": 1, "degradedInfraCount": 0}}]}
 """
 
+import re
 from typing import Any
 
 from topolabel.providers.clouds import labels
@@ -24,6 +25,7 @@ _TIERS = ("subblock", "block", "cluster")
 _KINDS = ("compute#instance", "compute#reservationSubBlock")
 _SIGNS = {"resourceStatus", "machineType", "physicalTopology"}
 _OFF_ITS_HOST = ("STOPPING", "STOPPED", "SUSPENDING", "SUSPENDED", "TERMINATED", "DEPROVISIONING")
+_WITHOUT_GPUS = re.compile(r"(?:[cehmntxz][0-9][a-z]?|f1|g1|custom)-")  # unless some are attached
 _DEGRADED_COUNTS = {"degradedHostCount": "hosts", "degradedInfraCount": "infrastructure such as NVLink"}
 
 
@@ -61,7 +63,7 @@ def record(item: Any) -> CloudRecord:
         return UnreadableItem()
     place = value_at(item, "resourceStatus", "physicalHostTopology")
     own = {f"cloud.google.com/gce-topology-{tier}": text_at(place, tier) for tier in _TIERS}
-    own["node.kubernetes.io/instance-type"] = _last_part(text_at(item, "machineType"))
+    machine = own["node.kubernetes.io/instance-type"] = _last_part(text_at(item, "machineType"))
     own["cloud.google.com/gke-accelerator"] = _last_part(text_at(item, "guestAccelerators", 0, "acceleratorType"))
     status = text_at(item, "status")
     return CloudInstance(
@@ -73,6 +75,7 @@ def record(item: Any) -> CloudRecord:
         network=text_at(item, "networkInterfaces", 0, "network"),
         rack=text_at(place, "subblock") and f"{text_at(place, 'block')}/{text_at(place, 'subblock')}",
         trouble="under repair" if status == "REPAIRING" else None,
+        lacks_gpus=bool(_WITHOUT_GPUS.match(machine or "")) and not value_at(item, "guestAccelerators"),
     )
 
 

@@ -9,7 +9,8 @@ _MESSAGES = {
     "Page": ("1 items Instance*", "2 next_page_token string"),
     "Instance": ("1 metadata Metadata", "2 spec Spec", "3 status Status"),
     "Metadata": ("1 id string", "3 name string"),
-    "Spec": ("21 nvl_instance_group_id string",),
+    "Spec": ("2 resources Resources", "21 nvl_instance_group_id string"),
+    "Resources": ("1 platform string",),
     "Status": ("1 state uint32", "2 network_interfaces Interface*", "10 infiniband_topology_path Path"),
     "Interface": ("3 ip_address Address",),
     "Address": ("1 address string",),
@@ -27,7 +28,10 @@ def as_the_cli_prints(instance: Any) -> dict[str, Any]:
     status = instance.status
     return {
         "metadata": {"id": instance.metadata.id, "name": instance.metadata.name},
-        "spec": {"nvl_instance_group_id": instance.spec.nvl_instance_group_id},
+        "spec": {
+            "resources": {"platform": instance.spec.resources.platform},
+            "nvl_instance_group_id": instance.spec.nvl_instance_group_id,
+        },
         "status": {
             "state": _STATES.get(status.state),
             "infiniband_topology_path": {"path": list(status.infiniband_topology_path.path)},

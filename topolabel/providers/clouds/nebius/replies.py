@@ -66,6 +66,7 @@ def record(item: Any) -> CloudRecord:
         is_running=state not in _OFF_ITS_HOST,
         address=address and address.partition("/")[0],
         trouble="in the state ERROR" if state == "ERROR" else None,
+        lacks_gpus=(text_at(item, "spec", "resources", "platform") or "").startswith("cpu-"),
     )
 
 

@@ -11,7 +11,7 @@ from topolabel.providers.api import JsonApi, TlsParams
 from topolabel.providers.clouds import asking, credentials, naming
 from topolabel.providers.clouds.naming import CloudParams
 from topolabel.providers.clouds.nscale import replies
-from topolabel.providers.clouds.records import CloudRecord, value_at
+from topolabel.providers.clouds.records import CloudInstance, CloudRecord, InstanceName, value_at
 from topolabel.providers.request import ProviderRequest
 
 READS_IN_PARTS = True
@@ -48,11 +48,15 @@ def _ask(radar: JsonApi, instances: JsonApi, params: Params, request: ProviderRe
     records: list[CloudRecord] = []
     for region in sorted(set(regions)):
         headers = login | {"X-Organization": org, "X-Region": region}
-        records += map(replies.record, _places(radar, headers, request.page_size or _PAGE))
+        places = list(map(replies.record, _places(radar, headers, request.page_size or _PAGE)))
         names = instances.get("/v2/instances", {"organizationID": org, "regionID": region}, headers=login)
         if not isinstance(names, list):
             raise SourceError("Nscale's instances are not a list; check instanceApiUrl")
-        records += map(replies.record, names)
+        named = list(map(replies.record, names))
+        placed = {each.id for each in places if isinstance(each, CloudInstance)}
+        if placed and not any(isinstance(each, InstanceName) and each.name and each.id in placed for each in named):
+            raise SourceError(f"Nscale names none of its {len(placed)} instances in {region}; check instanceApiUrl")
+        records += places + named
     return asking.reading(replies.NSCALE, records, params, "org and region")
 
 

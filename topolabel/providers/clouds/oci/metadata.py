@@ -1,4 +1,4 @@
-"""`--provider oci-imds`: each node asks its own metadata service, over ssh. It needs no SDK and no credentials.
+"""`--provider oci-imds`: each node asks its own metadata service, over ssh or srun. It needs no credentials.
 
 {"customerHPCIslandId": "a", "customerNetworkBlock": "b", "customerLocalBlock": "c", "customerGpuMemoryFabric": "f"}
 """
@@ -8,22 +8,20 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from topolabel.base.errors import SourceError
+from topolabel.base.errors import InputError, SourceError
 from topolabel.base.hostlist import brief
-from topolabel.base.settings import CommaList, Duration
-from topolabel.clients import remote
 from topolabel.clients.process import CommandResult
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import warning
 from topolabel.model.nodes import Node
 from topolabel.model.readings import Reading
+from topolabel.providers import every_node
 from topolabel.providers.clouds import listing
 from topolabel.providers.clouds.oci import replies
 from topolabel.providers.clouds.records import CloudRecord, value_at
 from topolabel.providers.clouds.switch_ids import PathParams
+from topolabel.providers.every_node import ReachParams
 from topolabel.providers.request import ProviderRequest
-from topolabel.providers.schedulers.slurm import live as slurm_nodes
-from topolabel.providers.schedulers.slurm import reaching
 
 READS_IN_PARTS = True
 _ROUTE = "/opc/v2/host/rdmaTopologyData"
@@ -36,37 +34,39 @@ _AS_THE_API_HAS_THEM = {
 }
 
 
-class Params(PathParams):
+class Params(PathParams, ReachParams):
     url: str = Field(default="http://169.254.169.254", pattern=r"^https?://[\w.:\[\]-]+$")
-    partition: CommaList = ()
-    concurrency: int = Field(default=64, ge=1, le=1024)
-    timeout: Duration = 30
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
-    listings = [] if request.nodes else request.read_part("nodes", lambda: [slurm_nodes.ask(params.partition)])
-    nodes = [Node(name) for name in request.nodes or ()]
-    nodes += [node for own in listings for node in own.nodes if own.chosen is None or node.name in own.chosen]
-    return [*listings, *(request.read_part("places", lambda: [_ask(nodes, params)]) if nodes else ())]
+    if params.fanout == "none":
+        raise InputError("oci-imds: with fanout=none no node is asked; use clush or srun")
+    request = every_node.with_fallback_nodes(params, request)
+    every_node.check_names(request.nodes or ())
+    listings = request.read_part("nodes", lambda: every_node.ask_slurm(params, request))
+    if not (listings or request.nodes):
+        return []
+    return [*listings, *request.read_part("places", lambda: [_ask(next(iter(listings), None), params, request)])]
 
 
-def _ask(nodes: list[Node], params: Params) -> Reading:
-    names = {ways[0]: name for name, ways in reaching.ways_to(nodes).items() if ways}
+def _ask(from_slurm: Reading | None, params: Params, request: ProviderRequest) -> Reading:
     records: dict[str, CloudRecord] = {}
 
-    def take(host: str, result: CommandResult) -> None:
-        if record := _record(names[host], result):
-            records[names[host]] = record
+    def take(node: Node, host: str, result: CommandResult) -> None:
+        if record := _record(node.name, result):
+            records[node.name] = record
 
-    remote.over_ssh(list(names), (*_CURL, params.url + _ROUTE), params.timeout, params.concurrency, take)
+    nodes = every_node.run((*_CURL, params.url + _ROUTE), "Reading OCI's metadata", from_slurm, params, request, take)
+    tool = "srun" if params.fanout == "srun" else "ssh"
     if not records:
+        hint = ". Where ssh is closed, use --param fanout=srun" if tool == "ssh" else ""
         raise SourceError(
-            "OCI: no node gave its rdmaTopologyData; check that ssh reaches them, and that they have curl"
+            f"OCI: no node gave its rdmaTopologyData; check that {tool} reaches them, and that they have curl{hint}"
         )
     found = listing.reading(replies.OCI, list(records.values()), params, "OCI's metadata")
     findings = list(found.findings)
     if silent := [node.name for node in nodes if node.name not in records and not node.is_cpu_only]:
-        message = f"{brief(silent)}: ssh failed, or the metadata service has no rdmaTopologyData there."
+        message = f"{brief(silent)}: {tool} failed, or the metadata service has no rdmaTopologyData there."
         findings.append(warning(codes.NOT_PLACED, message, silent))
     scheduling = {node.name: node.scheduling for node in nodes}  # which marks a name as Slurm's, not the host's
     placed = [node._replace(instance_id=None, scheduling=scheduling[node.name]) for node in found.nodes]
