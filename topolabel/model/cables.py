@@ -104,3 +104,4 @@ class CableMemory(NamedTuple):
     lost: tuple[Cable, ...] = ()  # as they were: those that are now gone, in another port or slower
     stand_ins: tuple[Cable, ...] = ()  # as they are: those of the lost that are still there
     accepted: tuple[Cable, ...] = ()  # faults by their neighbours' standard, which the operator has accepted
+    unread: tuple[Cable, ...] = ()  # as they were: those of which neither end could be read

@@ -26,6 +26,8 @@ class Snapshot:
     racks: Mapping[str, str] = field(default_factory=dict)  # domain -> the name that the operator gave it
     # Most runs never look at the cables, and there are eight for each node, so they are listed on demand.
     list_cables: Callable[[], Sequence[Cable]] = field(default=tuple, compare=False, repr=False)
+    # Where the cables come from LLDP, the hosts and switches whose tables were read. It is not stored.
+    lldp_owners: frozenset[str] | None = field(default=None, compare=False, repr=False)
     has_old_gpu_readings: bool = False  # a source of them failed, and its last good reading stands in
     cable_memory: CableMemory = field(default_factory=CableMemory)  # only in a history
     link_faults: tuple[LinkFault, ...] = ()  # of the whole fabric, whichever nodes were chosen

@@ -2,22 +2,60 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from topolabel.base import structured
 from topolabel.base.document import Document
 from topolabel.base.errors import InputError
+from topolabel.base.hostlist import brief
+from topolabel.model import finding_codes as codes
 from topolabel.model.cables import Cable, CableHealth, Health
+from topolabel.model.findings import Finding, warning
 from topolabel.model.link_faults import LinkFault
 from topolabel.model.link_reports import LinkReport, ReportAge
 from topolabel.model.readings import Reading, Trust
 from topolabel.model.snapshot import Snapshot
+from topolabel.operations.sources import Sources
 from topolabel.providers import saved
+from topolabel.providers.lldp import saved as lldp
 from topolabel.providers.maps import cable_plan
+from topolabel.providers.saved_file import SavedFile
 from topolabel.store.history import History
-from topolabel.topology.links import health
+from topolabel.topology.links import health, unread
 from topolabel.topology.links.health import ExpectedCabling
 from topolabel.topology.links.matching import host_key
 from topolabel.topology.merge import MergeOptions, merge
+
+
+def of_the_whole_cluster(sources: Sources, plan: Document | None) -> Sources:
+    """--nodes narrows only the listing, so the history keeps every node. Without Slurm it also says whom to ask."""
+    return replace(
+        sources,
+        merging=replace(sources.merging, nodes=None),
+        fallback_nodes=sources.merging.nodes,
+        given=earlier_counters(plan),
+        wants_link_health=True,
+    )
+
+
+def not_read(snapshot: Snapshot, expected: ExpectedCabling, chosen_nodes: Collection[str] | None) -> list[Finding]:
+    """The hosts that should have cables, and of which LLDP's tables hold nothing, not even a failure."""
+    if snapshot.lldp_owners is None:
+        return []
+    is_unread = unread.among_the_missing(snapshot)
+    trays = (Cable(node=node.name) for node in snapshot.nodes if node.domain)
+    hosts = {host_key(cable.node): cable.node for cable in (*trays, *expected.cables) if is_unread(cable)}
+    told = {host_key(node) for each in snapshot.findings if each.code == codes.LLDP_UNREAD.name for node in each.nodes}
+    wanted = set(map(host_key, chosen_nodes or ())) or hosts.keys()
+    names = [name for key, name in hosts.items() if name and key in wanted and key not in told]
+    message = f"{brief(names)}: their LLDP neighbours were not read, so their cables were not judged."
+    return [warning(codes.LLDP_UNREAD, message, names)] if names else []
+
+
+def other_miscabling(snapshot: Snapshot, entries: Sequence[CableHealth]) -> list[Finding]:
+    """Of hosts that are cabled to another rack, where the ports' order cannot show which cable is wrong."""
+    unblamed = {entry.cable.node for entry in entries} - {e.cable.node for e in entries if e.health is Health.MISWIRED}
+    return [each for each in snapshot.findings if each.code == codes.IB_MISCABLED.name and unblamed & set(each.nodes)]
 
 
 def expected_cabling(
@@ -37,7 +75,8 @@ def earlier_counters(file: Document | None) -> list[Reading]:
 
 
 def _read_expected(file: Document, snapshot: Snapshot, options: MergeOptions) -> Sequence[Cable]:
-    if not saved.is_a_fabric_scan(file) and structured.parse(file) is None:
+    is_a_scan = saved.is_a_fabric_scan(file) or lldp.recognises(SavedFile(file))
+    if not is_a_scan and structured.parse(file) is None:
         return cable_plan.read(file)
     if cables := merge(saved.joined(saved.read(file)), options, snapshot.taken_at).cables:
         return cables

@@ -36,6 +36,7 @@ class Sources:
     credentials: Mapping[str, str] | None = field(default=None, repr=False)
     given: Sequence[Reading] = ()  # already read
     wants_link_health: bool = False
+    fallback_nodes: Sequence[str] | None = None  # whom the providers ask if Slurm does not list these
     page_size: int | None = None
     history: str | None = None
     history_keep: int = 200
@@ -168,6 +169,7 @@ class Reader:
     ) -> list[Reading]:
         request = ProviderRequest(
             nodes=self.sources.merging.nodes,
+            fallback_nodes=self.sources.fallback_nodes,
             progress=progress,
             cluster=cluster,
             credentials_path=self.sources.credentials_path,

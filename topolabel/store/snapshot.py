@@ -22,7 +22,7 @@ from topolabel.store import migrations, records
 from topolabel.store.records import Record
 
 MIGRATIONS: list[migrations.Step] = []
-_MEMORY_KEYS = ("lost_cables", "stand_in_cables", "accepted_cables")
+_MEMORY_KEYS = ("lost_cables", "stand_in_cables", "accepted_cables", "unread_cables")
 
 
 class _StoredFinding(BaseModel):
@@ -92,7 +92,7 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
         raise _bad_snapshot(error, file) from None
     nodes = nodes_from_data(data.get("nodes"), file)
     cables = _records(Cable, "cables", data.get("cables", []), file)
-    lost, stand_ins, accepted = (_records(Cable, key, data.get(key, []), file) for key in _MEMORY_KEYS)
+    lost, stand_ins, accepted, unread = (_records(Cable, key, data.get(key, []), file) for key in _MEMORY_KEYS)
     return Snapshot(
         taken_at=stored.taken_at if stored.taken_at.tzinfo else stored.taken_at.replace(tzinfo=UTC),
         nodes=nodes,
@@ -101,7 +101,7 @@ def from_data(data: dict[str, Any], file: str) -> Snapshot:
         racks=stored.racks,
         switch_groups=_records(SwitchGroup, "switch_groups", data.get("switch_groups", []), file),
         list_cables=lambda: cables,
-        cable_memory=CableMemory(lost=lost, stand_ins=stand_ins, accepted=accepted),
+        cable_memory=CableMemory(lost=lost, stand_ins=stand_ins, accepted=accepted, unread=unread),
         link_faults=_records(LinkFault, "link_faults", data.get("link_faults", []), file),
         link_reports=_records(LinkReport, "link_reports", data.get("link_reports", []), file),
     )

@@ -1,6 +1,5 @@
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import click
 
@@ -27,6 +26,9 @@ _CAVEATS = {
         codes.IB_NAMELESS_ADAPTERS,
         codes.IB_MISSING_LEAF,
         codes.IB_DUPLICATE_NAME,
+        codes.IB_MIXED_FABRICS,
+        codes.LLDP_UNREAD,
+        codes.LLDP_UNCLEAR,
         codes.LINKS_UNREAD,
         codes.LINK_IN_DOUBT,
         codes.NO_SWITCH,
@@ -39,7 +41,7 @@ _CAVEATS = {
 @source_options
 @click.option("--all", "every_cable", is_flag=True, help="List the healthy cables too.")
 @click.option(
-    "--expected", metavar="FILE", help="Compare with the cabling in this snapshot, saved scan or CSV cable plan."
+    "--expected", metavar="FILE", help="Compare with the cabling in this snapshot, scan, LLDP file or CSV cable plan."
 )
 @click.option(
     "--accept", is_flag=True, help="Accept the present cabling as right, so that later runs with --history expect it."
@@ -60,16 +62,17 @@ def command(sources: Sources, every_cable: bool, expected: str | None, accept: b
     if accept and chosen is not None:
         raise InputError("--accept takes the whole fabric as it is, so it cannot go with --nodes")
     plan = document.load(expected) if expected else None
-    # --nodes narrows only the listing here, so the history keeps the whole cluster.
-    whole = replace(sources.merging, nodes=None)
-    snapshot = snapshot_of(replace(sources, merging=whole, given=links.earlier_counters(plan), wants_link_health=True))
+    snapshot = snapshot_of(links.of_the_whole_cluster(sources, plan))
     output.report([finding for finding in snapshot.findings if finding.code in _CAVEATS], snapshot)
     if not snapshot.cables and (accept or not (links.reports_read(snapshot) or snapshot.link_faults)):
         raise InputError("no source tells of cables; add ibnetdiscover's output, or --provider infiniband-bm")
     if history and accept:
         history.record(snapshot, accept_cables=True)
     expectation = links.expected_cabling(plan, history if snapshot.cables else None, snapshot, sources.merging)
+    output.report(links.not_read(snapshot, expectation, chosen), None)
     entries = links.check(snapshot, expectation, chosen)
+    if not (expectation.is_a_plan or expectation.accepted):
+        output.report(links.other_miscabling(snapshot, entries), snapshot)
     nvlinks, reports = links.bad_nvlinks(snapshot, chosen), links.reports_read(snapshot, chosen)
     if chosen is not None and (snapshot.cables or all(report.host for report in reports)):
         _report_unknown(chosen, [*(each.cable.node for each in entries), *(each.host for each in reports)])

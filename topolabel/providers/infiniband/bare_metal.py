@@ -27,6 +27,7 @@ class Params(FanoutParams):
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
+    request = every_node.with_fallback_nodes(params, request)
     if reads_gpus := every_node.reads_gpus(params, request):
         every_node.check_names(request.nodes or ())
     else:

@@ -28,6 +28,7 @@ class Params(FanoutParams, InterfaceParams):
 
 
 def read(params: Params, request: ProviderRequest) -> list[Reading]:
+    request = every_node.with_fallback_nodes(params, request)
     switches = hostlist.expand(params.switches) if params.switches else []
     every_node.check_names([*switches, *(request.nodes or ())])
     if params.fanout == "none" and not switches:

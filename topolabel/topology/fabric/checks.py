@@ -7,6 +7,7 @@ from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief, natural_key
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, note, warning
+from topolabel.topology.fabric import few_cables
 from topolabel.topology.fabric.adapters import device_of, guid_of
 from topolabel.topology.fabric.graph import Graph
 from topolabel.topology.fabric.tiers import Group, Tree
@@ -20,6 +21,7 @@ def inspect(
 ) -> list[Finding]:
     """`names` holds the groups that have one of `nodes` beneath them."""
     leaves = [group for group in names if group.tier == 0]
+    placed = nodes.difference(tree.undecided, tree.unconfirmed)
     return [
         *_nameless_adapters(graph),
         *_duplicate_names(graph),
@@ -27,9 +29,36 @@ def inspect(
         *_hosts_on_upper_switches(graph, leaves, nodes),
         *_separate_fabrics(graph, names),
         *_missing_leaves(graph, leaves, names, nodes, gpu_nodes),
-        *(found for leaf in leaves for found in _host_cables(graph, leaf, names[leaf], nodes, gpu_nodes)),
+        *(found for leaf in leaves for found in _host_cables(graph, leaf, names[leaf], placed, gpu_nodes)),
         *_switch_cables(graph, names),
     ]
+
+
+def misplaced_hosts(graph: Graph, tree: Tree, names: dict[Group, str], nodes: set[str]) -> Iterator[Finding]:
+    for host in nodes.intersection(tree.undecided):
+        switches = _listed(graph.names[switch] for switch, hosts in graph.hosts.items() if host in hosts)
+        yield warning(
+            codes.IB_MISCABLED,
+            f"{host}: cabled to {switches}, which are in different leaf groups. Neither its NVLink domain nor its "
+            "name tells which is right, so it is in none. Check the cabling.",
+            [host],
+        )
+    for host in nodes.intersection(tree.unconfirmed):
+        switches = _listed(graph.names[switch] for switch, hosts in graph.hosts.items() if host in hosts)
+        yield warning(
+            codes.IB_MISSING_CABLE,
+            f"{host}: every rail but that to {switches} is down or missing. Neither its NVLink domain nor its name "
+            "confirms that leaf group, so it is in none. `topolabel links` names the adapters and the ports.",
+            [host],
+        )
+    for host, here, home in tree.strays:
+        if host in nodes:
+            yield warning(
+                codes.IB_MISCABLED,
+                f"{host}: its cables put it in leaf group {names[here]}, but the rest of its rack is in "
+                f"{names[home]}. Check the cabling.",
+                [host],
+            )
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -145,11 +174,9 @@ def _host_cables(
                 foreign,
             )
         usual = _usual(cables.values())
-        short = {
-            host
-            for host in leaf.hosts & nodes
-            if cables[host] < usual and (host in gpu_nodes or _is_cabled_like_the_rest(graph, leaf, host, usual))
-        }
+        short = {host for host in leaf.hosts & nodes if cables[host] < usual}
+        if others := {host for host in short if host not in gpu_nodes}:
+            short -= others & few_cables.built_with_few(graph, leaf.switches, leaf.hosts, usual)
         nameless = len(graph.nameless.get(switch, ()))
         if sum(usual - cables[host] for host in short) > nameless:
             doubt = f" ({nameless} nameless adapters on it may be theirs)" if nameless else ""
@@ -159,12 +186,6 @@ def _host_cables(
                 "is unaffected; `topolabel links` names the adapter and the port.",
                 short,
             )
-
-
-def _is_cabled_like_the_rest(graph: Graph, leaf: Group, host: str, cables_per_switch: int) -> bool:
-    """A management host with one cable beside eight-rail hosts has not lost seven."""
-    cables = sum(graph.hosts[switch].count(host) for switch in leaf.switches)
-    return 2 * cables >= cables_per_switch * len(leaf.switches)
 
 
 def _switch_cables(graph: Graph, names: dict[Group, str]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.model.cables import Port, Switch
 from topolabel.topology.fabric import name_map
-from topolabel.topology.fabric.adapters import SHARP_NODE, HostNamer, may_name_a_host
+from topolabel.topology.fabric.adapters import SHARP_NODE, HostNamer, guid_of, may_name_a_host
 
 _MANAGED = re.compile(r"MF0;(?P<name>.+?):[^:/]*(?P<slot>/.*)?")
 
@@ -38,6 +38,10 @@ class Graph:
     namer: HostNamer
     # The boxes that only their neighbours tell of, so they may have more cables.
     unread: set[str] = field(default_factory=set)
+    lldp_owners: frozenset[str] | None = None  # the hosts and switches whose tables were read; None for a scan
+
+    def has_guids(self) -> bool:
+        return any(map(guid_of, chain.from_iterable(self.adapters.values())))
 
     def host_names(self) -> set[str]:
         return set(chain.from_iterable(self.hosts.values()))

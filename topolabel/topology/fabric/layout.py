@@ -1,13 +1,14 @@
 """Each host's path through the named switch groups."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from topolabel.model.cables import SwitchGroup
 from topolabel.model.findings import Finding
 from topolabel.topology.fabric import checks, naming, tiers
 from topolabel.topology.fabric.graph import Graph
+from topolabel.topology.fabric.rack_clues import RackClues
 from topolabel.topology.fabric.tiers import Group
 
 
@@ -19,9 +20,9 @@ class Layout:
     tiers: dict[str, int]  # by switch, of every switch that is in a group
 
 
-def lay_out(graph: Graph, nodes: set[str], gpu_nodes: Collection[str]) -> Layout:
+def lay_out(graph: Graph, nodes: set[str], gpu_nodes: Collection[str], domains: Mapping[str, str]) -> Layout:
     """Groups come from every host on the fabric, so choosing fewer nodes shortens paths but renames nothing."""
-    tree = tiers.build(graph)
+    tree = tiers.build(graph, RackClues(domains))
     names = _names(graph, tiers.all_groups(tree.leaves))
     leaves = [leaf for leaf in tree.leaves if not leaf.hosts.isdisjoint(nodes)]
     chains = _up_to_common_tier([_chain(leaf) for leaf in leaves])
@@ -34,6 +35,7 @@ def lay_out(graph: Graph, nodes: set[str], gpu_nodes: Collection[str]) -> Layout
         for group, name in used.items()
     ]
     findings = checks.inspect(graph, tree, used, nodes, gpu_nodes)
+    findings += checks.misplaced_hosts(graph, tree, names, nodes)
     return Layout(
         paths=paths,
         groups=sorted(groups, key=lambda group: (group.tier, group.name)),

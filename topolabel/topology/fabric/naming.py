@@ -17,6 +17,11 @@ def name_shape(name: str) -> str:
     return "-".join(_WORD.findall(_GUID.sub("", name)))
 
 
+def name_pattern(host: str) -> str:
+    """What hosts of one kind have in common: a#-c# for a02-c01."""
+    return _NUMBER.sub("#", host.partition(".")[0].casefold())
+
+
 def group_name(switch_names: Sequence[str]) -> str:
     """The first switch of the commonest kind, so that a stray management switch lends no name."""
     if len({name.translate(_DIGITS_AS_ZERO) for name in switch_names}) == 1:

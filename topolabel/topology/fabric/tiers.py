@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
-from topolabel.topology.fabric import overlap
+from topolabel.topology.fabric import few_cables, overlap
 from topolabel.topology.fabric.graph import Graph
 from topolabel.topology.fabric.naming import name_shape
+from topolabel.topology.fabric.rack_clues import RackClues
 
 _SMALL = 4  # "far fewer hosts" means a quarter or less
 
@@ -26,27 +27,33 @@ class Group:
 class Tree:
     leaves: list[Group]
     bridges: list[str] = field(default_factory=list)  # leaves that group the same hosts another way
+    undecided: list[str] = field(default_factory=list)  # hosts that are torn between two groups
+    unconfirmed: list[str] = field(default_factory=list)  # hosts whose last rail is all that tells their group
+    # Hosts that are wholly cabled to another rack's group, each with that group and its own rack's.
+    strays: list[tuple[str, Group, Group]] = field(default_factory=list)
 
 
-def build(graph: Graph) -> Tree:
+def build(graph: Graph, clues: RackClues) -> Tree:
     carrying = {switch: len(hosts) for switch, hosts in graph.hosts.items()}
     upper = _outweighed(graph, carrying)
-    tree = _build(graph, upper)
+    tree = _build(graph, upper, clues)
     if cores := _cores_with_hosts(graph, tree):
-        tree = _build(graph, upper | cores)
+        tree = _build(graph, upper | cores, clues)
     return tree
 
 
-def _build(graph: Graph, upper: set[str]) -> Tree:
+def _build(graph: Graph, upper: set[str], clues: RackClues) -> Tree:
     leaf_hosts = {switch: hosts for switch, hosts in graph.hosts.items() if switch not in upper}
-    folded = overlap.fold(leaf_hosts, len, lambda s: len(graph.hosts[s]) + len(graph.nameless.get(s, ())))
+    folded = overlap.fold(leaf_hosts, len, lambda s: len(graph.hosts[s]) + len(graph.nameless.get(s, ())), clues.choose)
     leaves = [
         Group(tier=0, switches=group.switches, weight=len(group.children), hosts=group.children)
         for group in folded.groups
     ]
+    misplaced = _send_home(graph, leaves, clues)
+    unconfirmed = _drop_the_unconfirmed(graph, leaves, clues) if len(leaves) > 1 else []
     homed = set(chain.from_iterable(leaf.hosts for leaf in leaves)) if upper else set()
     for switch in sorted(upper):
-        if strays := frozenset(graph.hosts[switch]) - homed:
+        if strays := frozenset(graph.hosts[switch]) - homed - {*folded.undecided, *unconfirmed}:
             leaves.append(Group(tier=0, switches=[], weight=len(strays), hosts=strays, upper_switch=switch))
             homed |= strays
     placed = set(leaf_hosts)
@@ -58,7 +65,35 @@ def _build(graph: Graph, upper: set[str]) -> Tree:
         tier += 1
     if len(tops) > 1:
         _join_connected(graph, tops, leaves)
-    return Tree(leaves=leaves, bridges=folded.bridges)
+    return Tree(
+        leaves=leaves, bridges=folded.bridges, undecided=folded.undecided, unconfirmed=unconfirmed, strays=misplaced
+    )
+
+
+def _send_home(graph: Graph, leaves: list[Group], clues: RackClues) -> list[tuple[str, Group, Group]]:
+    """The few rails that a host has left may be miswired, so its rack counts for more. Gives the strays that stay."""
+    staying = []
+    for strays in list(clues.strays([leaf.hosts for leaf in leaves])):
+        here, home = leaves[strays.here], leaves[strays.home]
+        rails = max(sum(host in graph.hosts[switch] for switch in here.switches) for host in strays.hosts)
+        if 2 * rails <= len(here.switches):
+            here.hosts, home.hosts = here.hosts.difference(strays.hosts), home.hosts.union(strays.hosts)
+            here.weight, home.weight = len(here.hosts), len(home.hosts)
+        elif len(strays.hosts) == 1:  # several may be there by design
+            staying.append((strays.hosts[0], here, home))
+    return staying
+
+
+def _drop_the_unconfirmed(graph: Graph, leaves: list[Group], clues: RackClues) -> list[str]:
+    dropped = []
+    for position, leaf in enumerate(leaves):
+        if last := few_cables.on_their_last_rail(graph, leaf.switches, leaf.hosts):
+            others = [each.hosts - last if each is leaf else each.hosts for each in leaves]
+            unconfirmed = [host for host in last if clues.choose(host, others) != position]
+            leaf.hosts = leaf.hosts.difference(unconfirmed)
+            leaf.weight = len(leaf.hosts)
+            dropped += unconfirmed
+    return dropped
 
 
 def _outweighed(graph: Graph, weights: dict[str, int]) -> set[str]:

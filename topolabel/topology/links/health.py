@@ -7,7 +7,7 @@ from topolabel.base.hostlist import natural_key
 from topolabel.model.cables import WORST_FIRST, Cable, CableHealth, Health
 from topolabel.model.link_faults import LinkFault
 from topolabel.model.snapshot import Snapshot
-from topolabel.topology.links import host_cables, matching, slow, uplinks
+from topolabel.topology.links import host_cables, matching, slow, unread, uplinks
 from topolabel.topology.links.leaf_groups import leaf_groups
 from topolabel.topology.links.matching import Comparison, host_key
 from topolabel.topology.links.rates import gigabits, is_slower
@@ -30,9 +30,11 @@ def check(snapshot: Snapshot, expected: ExpectedCabling) -> list[CableHealth]:
     inferred = [fault for fault in disputed if not settled.covers(fault)]
     faults: dict[Cable, CableHealth] = {}
     down = []
+    is_unread = unread.among_the_missing(snapshot)
     for fault in (*known, *inferred):
         if fault.health is Health.DOWN:
-            down.append(fault)
+            if not is_unread(fault.cable):
+                down.append(fault)
         elif fault.cable not in faults:
             faults[fault.cable] = fault
         elif (first := faults[fault.cable]).health is not fault.health:

@@ -1,6 +1,5 @@
 """The hosts of each leaf group that can be held against each other."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import TypeVar
 from topolabel.base.grouping import grouped
 from topolabel.model.cables import Cable
 from topolabel.model.snapshot import Snapshot
+from topolabel.topology.fabric.naming import name_pattern
 from topolabel.topology.racks import shared_name
 
 Value = TypeVar("Value", bound=Hashable)
@@ -76,18 +76,16 @@ def _kinds(hosts: dict[str, list[Cable]], with_gpus: set[str]) -> Iterable[Seque
     counts = Counter(len(hosts[host]) for host in gpu_hosts or hosts)
     usual_count = max(counts, key=lambda count: (counts[count], count))
     sparse = {host for host, cables in hosts.items() if 2 * len(cables) < usual_count and host not in with_gpus}
+    builds = {host: (patterns[host], frozenset(cable.adapter for cable in hosts[host])) for host in sparse}
+    built_alike = Counter(builds.values())
 
     def kind(host: str) -> tuple[str, bool] | None:
         if host in with_gpus:
             return None
-        # One host with few cables among others of its name has lost some; several were built that way.
-        built_sparse = host in sparse and (len(sparse) > 1 or usual_pattern is None)
+        # One host with few cables among others of its name has lost some; several with the same ones were built so.
+        built_sparse = host in sparse and (built_alike[builds[host]] > 1 or usual_pattern is None)
         if usual_pattern in (None, patterns[host]) and not built_sparse:
             return None
         return patterns[host], built_sparse
 
     return grouped(hosts, kind).values()
-
-
-def name_pattern(host: str) -> str:
-    return re.sub(r"[0-9]+", "#", host.partition(".")[0].casefold())

@@ -49,6 +49,8 @@ def of(tables: Collection[NeighbourTable], choice: FabricChoice, guid_names: Map
         return Wiring(graph=None, hosts_on_no_switch=list(cabled), findings=findings)
     built = graph.build(found, choice, {**fabric.adapter_hosts, **guid_names})
     built.unread = built.names.keys() - {f"S-{_guid_of(table.chassis)}" for table in switches}
+    read_switches = (name for switch, name in built.names.items() if switch not in built.unread)
+    built.lldp_owners = frozenset((*read_switches, *(table.owner for table in tables if not table.problem)))
     return Wiring(graph=built, hosts_on_no_switch=sorted(cabled.keys() - built.host_names()), findings=findings)
 
 

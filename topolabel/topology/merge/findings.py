@@ -49,8 +49,10 @@ def is_superseded(stored: Finding, fresh_fabric: bool, fresh_gpus: bool) -> bool
     return code in _FROM_THE_NODES or (fresh_gpus and code in _FROM_THE_GPUS)
 
 
-def derive(nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[str]) -> list[Finding]:
-    """`listed` are the nodes that some source names."""
+def derive(
+    nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[str], cabled: Container[str], has_guids: bool
+) -> list[Finding]:
+    """`listed` are the nodes that some source names. One of the `cabled` that has no group has its own finding."""
     partitions: dict[str, list[Node]] = {}
     for node in nodes:
         if node.partition:
@@ -60,23 +62,24 @@ def derive(nodes: Sequence[Node], covers: frozenset[Aspect], listed: Container[s
     if Aspect.NVLINK in covers:
         found += _states(nodes, listed)
     if Aspect.SWITCHES in covers:
-        found += _on_no_switch([node for node in nodes if not node.switches])
+        found += _on_no_switch([node for node in nodes if not node.switches and node.name not in cabled], has_guids)
     if any(node.scheduling for node in nodes):
         found += _not_in_slurm(nodes)
     return found
 
 
-def _on_no_switch(nodes: Sequence[Node]) -> Iterator[Finding]:
+def _on_no_switch(nodes: Sequence[Node], has_guids: bool) -> Iterator[Finding]:
     excused = {node.name for node in nodes if node.is_cpu_only or node.is_out_of_service}
+    fabric = "fabric (see --guid-map)" if has_guids else "fabric"
     if off := [node.name for node in nodes if node.name not in excused]:
         yield warning(
             codes.NO_SWITCH,
             f"{brief(off)}: on no switch that the sources show. Check that they are up, and that the "
-            "fabric (see --guid-map) or the cloud knows them by these names. A new instance can lag.",
+            f"{fabric} or the cloud knows them by these names. A new instance can lag.",
             off,
         )
     if excused:
-        message = f"{brief(excused)}: on no switch that the sources show. In Slurm they have no GPUs, or take no jobs."
+        message = f"{brief(excused)}: on no switch that the sources show. They have no GPUs, or take no jobs."
         yield note(codes.NO_SWITCH, message, excused)
 
 

@@ -63,7 +63,9 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
     stored_cables = next((reading.cables for reading in readings if reading.cables), ())
     list_cables: Callable[[], Sequence[Cable]] = partial(_respelled, stored_cables, matches.aliases)
     if graph:
-        layout = _with_known_names(lay_out(graph, names, _gpu_nodes(listed, nodes)), nodes)
+        # Of every node that a source tells of, so that choosing fewer moves no host.
+        domains = {name: node.domain for name, own in claims.items() for _, node in reversed(own) if node.domain}
+        layout = _with_known_names(lay_out(graph, names, _gpu_nodes(listed, nodes), domains), nodes)
         nodes = [node._replace(switches=layout.paths.get(node.name, node.switches)) for node in nodes]
         list_cables = partial(cabling.list_cables, graph, named.fabric_aliases, layout.tiers)
         groups.update((group.name, group) for group in layout.groups)
@@ -71,7 +73,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         found += findings.fabric_only_hosts(graph, on_fabric - names, names, named.chosen is not None)
     found += _source_findings(readings, matches.aliases, names, fresh_fabric=graph is not None)
     found += [each for each in of_controllers if not names.isdisjoint(each.nodes)]
-    found += findings.derive(nodes, covers, claims)
+    found += findings.derive(nodes, covers, claims, on_fabric, has_guids=bool(graph and graph.has_guids()))
     list_cables = cache(list_cables)
     link_faults = tuple(next((reading.link_faults for reading in readings if reading.link_faults), ()))
     if link_reports or link_faults:
@@ -93,6 +95,7 @@ def merge(readings: Sequence[Reading], options: MergeOptions, now: datetime) -> 
         covers=covers,
         switch_groups=_groups_in_use(groups, nodes),
         list_cables=list_cables,
+        lldp_owners=graph.lldp_owners if graph else None,
         link_faults=link_faults,
         source_dates=_source_dates(readings, now),
         link_reports=tuple(link_reports),
@@ -171,7 +174,7 @@ def _awaiting_its_clique(node: Node) -> Node:
 
 
 def _gpu_nodes(listed: Collection[str], nodes: list[Node]) -> Collection[str]:
-    cpu_only = [node.name for node in nodes if node.scheduling and node.is_cpu_only]
+    cpu_only = [node.name for node in nodes if node.is_cpu_only]
     return set(listed).difference(cpu_only) if cpu_only else listed
 
 
