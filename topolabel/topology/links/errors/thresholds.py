@@ -1,4 +1,4 @@
-"""Which counters tell of a bad link, and how much is too much. docs/links.md says whose each limit is."""
+"""Which counters tell of a bad link, and how much is too much. docs/link-errors.md says whose each limit is."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
