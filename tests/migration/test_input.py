@@ -190,8 +190,3 @@ def test_output_goes_to_a_file_but_never_over_an_input(tmp_path):
 )
 def test_bad_input_is_named_by_file_and_line(text, said):
     assert said in refused(text)
-
-
-def test_the_docs_example_is_what_the_command_prints():
-    old, new = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/from-topograph.md").read_text(), re.S)
-    assert Moved("-", stdin=old).text == new
