@@ -99,7 +99,7 @@ class SlurmCluster:
             folder.chmod(0o777)
         self._configure(config, topology)
         mounts = ["rw", self.work, self.work, "rw", self.dir / "bin", "/usr/local/bin", *self._install_topolabel()]
-        mounts += ["ro", ROOT / "deploy", f"{CHECKOUT}/deploy"]
+        mounts += ["ro", ROOT / "deploy", f"{CHECKOUT}/deploy", "rw", self.dir, "/etc/slurm"]
         for place in _OWN_FOLDERS:
             self.outside(place).mkdir(parents=True)
             mounts += ["rw", self.outside(place), place]
