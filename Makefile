@@ -10,7 +10,8 @@ EXTRAS ?=
 .PHONY: docs demo test test-image lint bench lock image manifest
 
 demo: $(VENV)/run.stamp
-	$(BIN)/topolabel demo
+	rm -rf build/demo
+	$(BIN)/topolabel demo --save build/demo
 
 test: $(VENV)/dev.stamp
 	$(BIN)/python -m compileall -q topolabel tests/rigs

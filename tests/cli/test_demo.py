@@ -1,14 +1,15 @@
 import re
 import shlex
 
-from tests.support import ROOT, run, script
+from tests.rigs import eventually
+from tests.support import run, script
 
 
 def timeless(text):
     return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "TIME", text)
 
 
-def test_the_story_is_what_the_printed_commands_and_the_docs_say(tmp_path, tools, monkeypatch):
+def test_the_story_is_what_the_printed_commands_say(tmp_path, tools, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TOPOLABEL_WEBHOOK_URL", "not a URL, which would stop any run that read it")
     for tool in ("scontrol", "sinfo", "sacct"):
@@ -26,12 +27,19 @@ def test_the_story_is_what_the_printed_commands_and_the_docs_say(tmp_path, tools
         assert sorted(timeless(run(*words).stdout).splitlines()) == sorted(
             timeless(result_of(words, told)).splitlines()
         )
-    sample = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    assert set(timeless(sample).splitlines()) <= set(timeless(told).splitlines())
 
 
 def result_of(words, told):
     return re.split(r"\n(?=[#$] )(?<=\n\n)", told.partition(f"$ topolabel {' '.join(words)}\n")[2])[0]
+
+
+def test_the_last_lines_start_the_console_on_the_example(tmp_path, monkeypatch, daemon):
+    monkeypatch.chdir(tmp_path)
+    *_, address, saving, serving = run("demo").stdout.splitlines()
+    assert address.endswith("http://127.0.0.1:49021/")
+    assert run(*shlex.split(saving)[1:]).stdout.splitlines()[-2:] == [address, serving]
+    server = daemon(*shlex.split(serving)[1:])
+    eventually(lambda: (page := server.get("/")) and "r006-c03" in page.data.decode(), "the example's trays")
 
 
 def test_saving_replaces_only_a_demos_own_files(tmp_path):

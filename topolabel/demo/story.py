@@ -36,6 +36,7 @@ from topolabel.views.report import screen
 from topolabel.writers import files
 
 _FABRIC, _GPUS, _DATABASE, _HISTORY = "ibnetdiscover.txt", "nvidia-smi.txt", "topolabel.db", "history"
+_MORNING_GPUS, _NODES = "nvidia-smi-morning.txt", "nodes.txt"
 _REPAIR_CLIQUE = 7
 _DAY = timedelta(days=1)
 
@@ -50,6 +51,12 @@ class Scene(NamedTuple):
 
 def _froms(*names: str) -> str:
     return " ".join(f"--from {name}" for name in names)
+
+
+def console_arguments(folder: Path) -> list[str]:
+    """What makes topolabel serve the example's morning, from the files that were saved in this folder."""
+    sources = [word for name in (_FABRIC, _MORNING_GPUS, _NODES) for word in ("--from", str(folder / name))]
+    return ["serve", *sources, "--db", str(folder / _DATABASE), "--history", str(folder / _HISTORY)]
 
 
 class Story:
@@ -149,7 +156,7 @@ class Story:
     def _report(self) -> Scene:
         History(Path(_HISTORY), keep=1).record(replace(self.snapshot, taken_at=now() - _DAY))
         self.cluster.hosts["r006-c03"].condition = "lost"
-        names = [_FABRIC, self._save_gpus("nvidia-smi-morning.txt"), self._save("nodes.txt", self.scheduler.listing())]
+        names = [_FABRIC, self._save_gpus(_MORNING_GPUS), self._save(_NODES, self.scheduler.listing())]
         request = gather.ReportRequest(
             sources=replace(self._sources(names), history=_HISTORY),
             snapshot=self._read(names),

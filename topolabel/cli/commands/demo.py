@@ -1,4 +1,7 @@
 import contextlib
+import shlex
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -6,7 +9,10 @@ import click
 
 from topolabel.cli import output
 from topolabel.demo import keeping
-from topolabel.demo.story import Scene, Story
+from topolabel.demo.story import Scene, Story, console_arguments
+from topolabel.operations.config import Config
+
+_SUGGESTED_FOLDER = "example"
 
 
 @click.command("demo")
@@ -30,6 +36,16 @@ def command(save: str | None) -> None:
     for number, scene in enumerate(scenes):
         output.result("\n" * bool(number) + _text(scene))
         output.report(scene.findings, scene.snapshot)
+    output.result(_invitation(save))
+
+
+def _invitation(save: str | None) -> str:
+    # `make demo` runs it from a virtual environment that is not on the PATH.
+    program = sys.argv[0] if Path(sys.argv[0]).name == "topolabel" and not shutil.which("topolabel") else "topolabel"
+    commands = [] if save else [["demo", "--save", _SUGGESTED_FOLDER]]
+    commands.append(console_arguments(Path(save or _SUGGESTED_FOLDER)))
+    lines = [f"# To see this cluster in the web console, run this and open http://127.0.0.1:{Config().http.port}/"]
+    return "\n".join(["", *lines, *(shlex.join([program, *words]) for words in commands), ""])
 
 
 def _text(scene: Scene) -> str:
