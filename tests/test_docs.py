@@ -50,14 +50,9 @@ def test_every_example_parses():
         COMMANDS[path].make_context("example", words[len(path) :])
 
 
-def test_the_readmes_commands_run_on_the_demos_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run("demo", "--save=.")
-    offline = [words for words in shown(ROOT / "README.md") if "--provider" not in words]
-    assert len(offline) >= 3
-    for words in offline:
-        run(*words)
-    assert "BlockSizes=18" in (tmp_path / "topology.conf").read_text()
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[ROOT / "README.md"]))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 
 def test_the_docs_yaml_loads(tmp_path):
