@@ -170,11 +170,16 @@ GPU_DEGRADED = _declare(
 )
 
 # The fabric
+LLDP_UNREAD = _declare(
+    "lldp-unread",
+    meaning="A host's LLDP neighbours could not be read, or no agent reports any.",
+    remedy="Check that lldpd runs there, and that the user or the agent may open its socket.",
+)
 NO_SWITCH = _declare(
     "no-switch",
     meaning="No source shows the node on a switch.",
     remedy="Check that it is up, and that the fabric or the cloud knows it by this name.",
-    causes=(NODE_UNKNOWN,),
+    causes=(NODE_UNKNOWN, LLDP_UNREAD),
 )
 IB_PARTIAL_SCAN = _declare(
     "ib-partial-scan",
@@ -242,11 +247,6 @@ IB_MISSING_UPLINK = _declare(
     "ib-missing-uplink",
     meaning="A switch has fewer uplinks than its peers.",
     remedy="Run `topolabel links`, which names the ports.",
-)
-LLDP_UNREAD = _declare(
-    "lldp-unread",
-    meaning="A host's LLDP neighbours could not be read, or no agent reports any.",
-    remedy="Check that lldpd runs there, and that the user or the agent may open its socket.",
 )
 LLDP_UNCLEAR = _declare(
     "lldp-unclear",

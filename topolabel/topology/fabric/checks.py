@@ -80,10 +80,9 @@ def _nameless_adapters(graph: Graph) -> Iterator[Finding]:
     }
     if adapters:
         listed = _listed(adapters.values())
-        yield warning(
-            codes.IB_NAMELESS_ADAPTERS,
-            f"{len(adapters)} adapters name no host: {listed}. Run rdma-ndd on their hosts, or give --guid-map.",
-        )
+        subject = "1 adapter names" if len(adapters) == 1 else f"{len(adapters)} adapters name"
+        advice = "Run rdma-ndd on their hosts, or give --guid-map." if graph.has_guids() else "Check their host names."
+        yield warning(codes.IB_NAMELESS_ADAPTERS, f"{subject} no host: {listed}. {advice}")
 
 
 def _duplicate_names(graph: Graph) -> Iterator[Finding]:
@@ -104,10 +103,11 @@ def _duplicate_names(graph: Graph) -> Iterator[Finding]:
 
 def _bridges(graph: Graph, tree: Tree, nodes: set[str]) -> Iterator[Finding]:
     if bridges := [switch for switch in tree.bridges if not nodes.isdisjoint(graph.hosts[switch])]:
+        group, were = ("groups", "was") if len(bridges) == 1 else ("group", "were")
         yield warning(
             codes.IB_MIXED_FABRICS,
-            f"{_listed(graph.names[switch] for switch in bridges)} group the same hosts another way, as a "
-            f"storage fabric does, and were left out. If that is wrong, {_CHOOSE}.",
+            f"{_listed(graph.names[switch] for switch in bridges)} {group} the same hosts another way, as a "
+            f"storage fabric does, and {were} left out. If that is wrong, {_CHOOSE}.",
             nodes.intersection(host for switch in bridges for host in graph.hosts[switch]),
         )
 
