@@ -9,9 +9,11 @@ import urllib3
 
 from tests.rigs import eventually
 from tests.server.client import create, observation
+from tests.support import ROOT
 from topolabel.demo import incidents
 from topolabel.demo.cluster import Cluster
 from topolabel.demo.incidents import FAULT, InjectedLine, link_down, xid
+from topolabel.server.workloads import IGNORED
 
 INCIDENT = incidents.example(Cluster(2))
 NODES = INCIDENT.nodes
@@ -132,6 +134,8 @@ def test_refusals(serve):
     assert call("POST", route, observation([]) | {"body": '[{"body": "x", "ts": null}]'})["ingest"]["dropped"] == {
         "no_timestamp": 1
     }
+    for body in (b"", b"[]", b"\xff", b'{"body": ""} x', b'{"body": "' + b"x" * 90_000 + b'"}'):
+        assert len(call("POST", route, body, 422)["body"]) <= 2000
     call("POST", route, observation([]), 413)
     call("POST", route, b" " * 100_001, 413)
 
@@ -258,3 +262,52 @@ def test_schemathesis_finds_no_server_error(serve, tmp_path):
     )
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout[-4000:]
+
+
+def test_only_a_host_name_reaches_a_verdict(serve):
+    call, odd = serve(), "n1;id"
+    for name in (odd, "$(id)", "-n1", "n[1-9]", "n1\n", "", "n" * 300):
+        listed = {"workload": create([])["workload"] | {"nodes": [name]}}
+        for version, body in (("v2", create([name])), ("v1", listed)):
+            assert "not a host name" in call("POST", f"/{version}/attributor", body, 422)["errors"][0]["msg"]
+        assert "not a host name" in call("POST", "/v1/generate", {"nodes": [{"instances": {"i-1": name}}]}, 400)
+    call("POST", "/v2/attributor", create(["n1"], failed_node=odd), 422)
+    session = call.open(NODES)
+    in_the_line = FAULT_LINE._replace(text=f"error: Nodes {odd} not responding, setting DOWN")
+    lines = [FAULT_LINE._replace(host=odd), in_the_line, FAULT_LINE]
+    added = call("POST", f"{session}/observation", observation(lines), 201)
+    assert added["ingest"] == {"accepted": 2, "dropped": {"unknown_node": 1}}
+    answer = call("GET", f"{session}/attribution")
+    assert (drained(answer), odd in json.dumps(answer)) == ([FAULT_LINE.host], False)
+    assert answer["topolabel"]["connector_reports"][0]["unreadable_count"] == 1
+
+
+def test_the_fields_that_are_called_ignored_are_and_the_manual_lists_them(serve):
+    call = serve()
+    schemas = call("GET", "/openapi.json")["components"]["schemas"].values()
+    ignored = {
+        name
+        for schema in schemas
+        for name, field in schema.get("properties", {}).items()
+        if field.get("description") == IGNORED
+    }
+    listed = (ROOT / "docs/from-attribution.md").read_text().partition("## Fields that are ignored")[2]
+    assert not {name for name in ignored if f"`{name}`" not in listed}
+    changes = (
+        {"type": "other", "name": "other", "framework": "other", "scheduler": "kueue"},
+        {"resources": [{"kind": "node", "hostname": NODES[0]}], "is_prefiltered": True},
+        {
+            "metadata": dict.fromkeys(("cluster", "agent", "tenant", "ruleset"), "other"),
+            "parameters": {"rule_params": {"Collect.NVRXStraggler": {"params": {"a": 1}}}},
+        },
+    )
+    assert set().union(*changes) == ignored
+
+    def origins(workload, context, rest):
+        opened = call("POST", "/v2/attributor", create(NODES, **workload) | rest)
+        session = f"/v2/attributor/{opened['attributor_id']}"
+        call("POST", f"{session}/observation", observation(INCIDENT.lines, **context))
+        verdict = call("GET", f"{session}/attribution")["topolabel"]
+        return [(origin["node"], origin["action"], origin["victims"]) for origin in verdict["origins"]]
+
+    assert origins(*changes) == origins({}, {}, {}) != []

@@ -33,6 +33,13 @@ def are_host_names(names: Collection[str]) -> bool:
     return joined.count(" ") == len(names) and re.fullmatch(f"(?:{HOST_NAME} )*+", joined) is not None
 
 
+def check_host_names(names: Iterable[str]) -> None:
+    """For a validator of a request."""
+    for name in names:
+        if not is_host_name(name):
+            raise ValueError(f"{name[:80]!r} is not a host name: it may hold only letters, digits, _, . and -")
+
+
 def natural_key(name: str) -> tuple[str, str]:
     """Orders leaf2 before leaf10."""
     parts = _NUMBER.split(name)

@@ -18,6 +18,7 @@ from topolabel.base.logs import log
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import burn_in_status
 from topolabel.server import attribution, health, topograph
+from topolabel.server.bodies import excerpt
 from topolabel.server.gate import Gate
 from topolabel.server.state import RefusalError, ServerState, as_json
 from topolabel.views import rack_map
@@ -53,7 +54,7 @@ def build(server: ServerState, token: str | None) -> Gate:
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         errors = [{key: item[key] for key in ("type", "loc", "msg")} for item in error.errors()[:20]]
-        return as_json({"errors": errors, "body": str(error.body)[:2000], "message": "the request is not valid"}, 422)
+        return as_json({"errors": errors, "body": excerpt(error.body), "message": "the request is not valid"}, 422)
 
     return Gate(app, token, server.config.server)
 

@@ -1,6 +1,8 @@
 """NVIDIA Attribution's API. /v1 and /v2 share their sessions."""
 
 import json
+import threading
+from contextlib import nullcontext
 from functools import partial
 
 from fastapi import APIRouter, Response
@@ -16,23 +18,28 @@ from topolabel.model.verdict import Verdict
 from topolabel.operations import attribute, link_evidence
 from topolabel.operations.live_evidence import LiveEvidence, Task
 from topolabel.operations.sources import history_of
-from topolabel.server import observations, responses
-from topolabel.server.observations import Observation
-from topolabel.server.sessions import Sessions, StoredObservation
+from topolabel.server import responses
+from topolabel.server.bodies import ObservationRoute
+from topolabel.server.observations import Ingest, Observation
+from topolabel.server.sessions import Sessions, StoredObservation, StoredSession
 from topolabel.server.state import ServerState, as_json
-from topolabel.server.workloads import Create, LegacyCreate, Workload
+from topolabel.server.workloads import Create, LegacyCreate
 from topolabel.store.verdicts import VerdictStore
 
 _KINDS = {"applog": "applog", "syslog": "syslog", "network_syslog": "switch_log"}
+_LARGE_SESSION = 16 * 1024**2  # bytes; the verdict of such a one can take hundreds of megabytes
 
 
-def _replay(stored: list[StoredObservation], gatherer: Gatherer, stream: Stream) -> None:
+def _replay(
+    sessions: Sessions, session: str, stored: list[StoredObservation], gatherer: Gatherer, stream: Stream
+) -> None:
     samples: dict[str, metrics.Series] = {}
     points: dict[str, list[tuple[float, float]]] = {}
     for observation in stored:
-        stream.name, stream.domain = f"observation {observation.id}", observation.domain
+        stream.name = f"observation {observation.id}"
+        stream.domain, entries = sessions.entries(session, observation.id)
         stream.is_job_output, stream.log = observation.source == "applog", gatherer.new_log()
-        for position, entry in enumerate(observation.entries):
+        for position, entry in enumerate(entries):
             if entry.value is None:
                 gatherer.take_stamped(entry.text, entry.host, entry.time, stream, position)
             else:
@@ -44,7 +51,8 @@ def _replay(stored: list[StoredObservation], gatherer: Gatherer, stream: Stream)
     metrics.take((series._replace(samples=sorted(points[key])) for key, series in samples.items()), gatherer, stream)
 
 
-def _verdict(server: ServerState, workload: Workload, stored: list[StoredObservation]) -> Verdict:
+def _verdict(server: ServerState, sessions: Sessions, session: StoredSession) -> Verdict:
+    workload = session.workload
     execution, config = workload.execution(), server.config
     current, reports = None, []
     try:
@@ -54,13 +62,18 @@ def _verdict(server: ServerState, workload: Workload, stored: list[StoredObserva
     history = history_of(server.sources)
     ((known, said, _),) = attribute.group_by_topology([execution], history, current)
     by_kind: dict[str, list[StoredObservation]] = {}
-    for observation in stored:
+    for observation in session.observations:
         kind = (
             "metrics" if observation.source.endswith("_metrics") else _KINDS.get(observation.source, observation.source)
         )
         by_kind.setdefault(kind, []).append(observation)
     posted = [
-        Task(connector="observations", source=kind, location="the session", collect=partial(_replay, own))
+        Task(
+            connector="observations",
+            source=kind,
+            location="the session",
+            collect=partial(_replay, sessions, session.id, own),
+        )
         for kind, own in by_kind.items()
     ]
     live = LiveEvidence(params=config.collector_params(), more=posted)
@@ -76,6 +89,13 @@ def _verdict(server: ServerState, workload: Workload, stored: list[StoredObserva
 def routers(server: ServerState) -> dict[str, APIRouter]:
     sessions, matcher = Sessions(server.database, server.config.server), Matcher(server.catalog)
     v1, v2 = APIRouter(tags=["Attribution /v1"]), APIRouter(tags=["Attribution"])
+    one_large_verdict = threading.Lock()
+
+    def judge(att_id: str) -> tuple[Verdict, list[int]]:
+        session = sessions.read(att_id)
+        is_large = sum(each.size for each in session.observations) > _LARGE_SESSION
+        with one_large_verdict if is_large else nullcontext():
+            return _verdict(server, sessions, session), [each.id for each in session.observations]
 
     def create(body: Create | LegacyCreate, model_type: str) -> Response:
         session = digest(repr(body), 32)
@@ -92,17 +112,16 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
 
     @v2.get("/attributor/{att_id}/attribution")
     def get_verdict(att_id: str, include_decision_graph: bool = False) -> Response:
-        workload, stored = sessions.read(att_id)
-        return as_json(responses.v2(_verdict(server, workload, stored), [o.id for o in stored], include_decision_graph))
+        return as_json(responses.v2(*judge(att_id), include_decision_graph))
 
     @v1.get("/attributor/{att_id}/attribution")
     def get_legacy_verdict(att_id: str) -> Response:
-        workload, stored = sessions.read(att_id)
-        return as_json(responses.v1(_verdict(server, workload, stored), [o.id for o in stored]))
+        return as_json(responses.v1(*judge(att_id)))
 
     def observe(att_id: str, body: Observation) -> Response:
-        entries, counts = observations.ingest(body, matcher)
-        number = sessions.add(att_id, body, entries)
+        ingest = Ingest(body, matcher)
+        number = sessions.add(att_id, body, ingest)
+        counts = {"accepted": ingest.accepted, "dropped": ingest.dropped}
         return as_json({"observation_id": number, "ingest": counts, "model_type": "ObservationResponseV2"}, 201)
 
     def delete(att_id: str) -> Response:
@@ -114,7 +133,13 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
         return as_json([offender._asdict() for offender in VerdictStore(server.database).offenders()])
 
     for routes in (v1, v2):
-        routes.post("/attributor/{att_id}/observation", status_code=201)(observe)
+        routes.add_api_route(
+            "/attributor/{att_id}/observation",
+            observe,
+            methods=["POST"],
+            status_code=201,
+            route_class_override=ObservationRoute,
+        )
         routes.delete("/attributor/{att_id}", status_code=204)(delete)
     v2.get("/offenders")(list_offenders)
     return {"/v1": v1, "/v2": v2, "/latest": v2}

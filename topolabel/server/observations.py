@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from datetime import UTC
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from topolabel.base.errors import InputError
+from topolabel.base.hostlist import is_host_name
 from topolabel.collectors.logs import event_records, prefix
 from topolabel.collectors.logs.matcher import Matcher
+from topolabel.server.json_reader import LARGEST_VALUE, JsonReader, too_large, values_of_list
 from topolabel.server.state import RefusalError
-from topolabel.server.workloads import seconds
+from topolabel.server.workloads import IGNORED, seconds
 
 ObservationSource = Literal[
     "",
@@ -47,11 +49,11 @@ class Interval(BaseModel):
 
 
 class ObservationContext(BaseModel):
-    time_interval: Interval | None = None
+    time_interval: Interval | None = Field(default=None, description="Only for entry_timeseries.")
     source: ObservationSource
     format: str = "entry_timeseries"
-    resources: Any = None
-    is_prefiltered: bool | None = None
+    resources: Any = Field(default=None, description=IGNORED)
+    is_prefiltered: bool | None = Field(default=None, description=IGNORED)
     domain: str | None = Field(default=None, description="For network_syslog: the rack's ClusterUUID.")
 
 
@@ -74,9 +76,6 @@ class _Timed(BaseModel):
     resources: list[_Resource] | Literal["AllJobResources"] | None = None
 
 
-_TIMESERIES = TypeAdapter(list[_Timed])
-
-
 class ObservedEntry(NamedTuple):
     text: str  # a line, or a metric's name
     host: str | None = None
@@ -93,7 +92,7 @@ def _host(resources: Any) -> str | None:
 
 
 def _entry_timeseries(body: str) -> Iterator[ObservedEntry]:
-    for item in _TIMESERIES.validate_json(body):
+    for item in map(_Timed.model_validate, values_of_list(body)):
         entry = ObservedEntry(
             text=item.body, host=_host(item.resources), time=None if item.ts is None else item.ts / 1e9
         )
@@ -113,16 +112,33 @@ def _component(name: Any) -> dict[str, str]:
 
 
 def _loki(body: str) -> Iterator[ObservedEntry]:
-    for stream in json.loads(body):
-        host = (stream.get("stream") or {}).get("node_name")
-        yield from (
-            ObservedEntry(text=value[1] + "", host=host and str(host), time=int(value[0]) / 1e9)
-            for value in stream["values"]
-        )
+    reader = JsonReader(body)
+    for _ in reader.items():
+        host, values_start = _loki_stream(reader)
+        end, reader.position = reader.position, values_start
+        for value in reader.values():
+            yield ObservedEntry(text=value[1] + "", host=host, time=int(value[0]) / 1e9)
+        reader.position = end
+    reader.end()
+
+
+def _loki_stream(reader: JsonReader) -> tuple[str | None, int]:
+    """Its host, and where its values start. They may come before its labels, and be most of the body."""
+    host = values_start = None
+    for key in reader.keys():  # noqa: SIM118
+        if key == "values":
+            values_start = reader.position
+            for _ in reader.values():
+                pass
+        elif (value := reader.value()) and key == "stream":
+            host = value.get("node_name")
+    if values_start is None:
+        raise ValueError
+    return str(host) if host else None, values_start
 
 
 def _prometheus(body: str) -> Iterator[ObservedEntry]:
-    for item in json.loads(body):
+    for item in values_of_list(body):
         labels = _component(item.get("component")) | {str(k): str(v) for k, v in (item.get("labels") or {}).items()}
         yield ObservedEntry(
             text=str(item["metric"]),
@@ -134,11 +150,17 @@ def _prometheus(body: str) -> Iterator[ObservedEntry]:
 
 
 def _lines(body: str) -> Iterator[ObservedEntry]:
-    return map(ObservedEntry, filter(None, body.split("\n")))
+    return (ObservedEntry(line[0]) for line in re.finditer(r"[^\n]+", body))
 
 
 def _listed(body: str) -> Iterator[ObservedEntry]:
-    return (ObservedEntry(item if isinstance(item, str) else json.dumps(item)) for item in json.loads(body) + [])  # noqa: RUF005
+    return (ObservedEntry(item if isinstance(item, str) else json.dumps(item)) for item in values_of_list(body))
+
+
+def _ufm_events(text: str) -> Iterator[str]:
+    if len(text) > LARGEST_VALUE:  # a page of events is parsed whole
+        raise too_large("the JSON of UFM's events")
+    return (line for _, line in event_records.ufm_lines(text))
 
 
 def _ufm_log(body: str) -> Iterator[ObservedEntry]:
@@ -146,19 +168,19 @@ def _ufm_log(body: str) -> Iterator[ObservedEntry]:
     if re.match(r'\s*\[\s*["\]]', body):
         return _listed(body)
     if re.match(r"\s*(?:\[\s*)?\{", body):
-        return (ObservedEntry(text) for _, text in event_records.ufm_lines(body))
+        return map(ObservedEntry, _ufm_events(body))
     return _lines(body)
 
 
 def _cloud_events(body: str) -> Iterator[ObservedEntry]:
-    for item in json.loads(body) + []:  # noqa: RUF005
+    for item in values_of_list(body):
         yield ObservedEntry(item if isinstance(item, str) else event_records.cloud_line({**item}))
 
 
 def _as_a_line(entry: ObservedEntry) -> ObservedEntry:
     """An entry of a time series may hold one of UFM's events as JSON."""
     is_json = entry.text.startswith("{") and event_records.is_from_ufm(entry.text.encode(errors="replace"))
-    return entry._replace(text=" ".join(text for _, text in event_records.ufm_lines(entry.text))) if is_json else entry
+    return entry._replace(text=" ".join(_ufm_events(entry.text))) if is_json else entry
 
 
 def _lacks_its_time(entry: ObservedEntry, context: ObservationContext) -> bool:
@@ -181,34 +203,47 @@ _FORMATS: dict[str, tuple[Callable[[str], Iterator[ObservedEntry]], tuple[str, .
 }
 
 
-def ingest(observation: Observation, matcher: Matcher) -> tuple[list[ObservedEntry], dict[str, Any]]:
-    """The entries that a rule could use, and the count of all that were accepted and dropped."""
-    context = observation.context
-    if context.format not in _FORMATS:
-        raise RefusalError(400, {"model_type": "UnknownObservationFormatError", "format": context.format})
-    read, sources = _FORMATS[context.format]
-    if sources and context.source not in sources:
-        error = "IncompatibleObservationSourceFormatError"
-        raise RefusalError(400, {"model_type": error, "source": context.source, "format": context.format})
-    try:
-        entries = list(read(observation.body))
-        entries = list(map(_as_a_line, entries)) if context.source == "ufmlog" else entries
-    except (InputError, ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError, RecursionError):
-        raise RefusalError(400, {"model_type": "InvalidObservationBodyError", "format": context.format}) from None
-    interval = context.time_interval if context.format == "entry_timeseries" else None
-    start, end = (seconds(interval.start), seconds(interval.end)) if interval else (None, None)
-    metrics = {name for rule in matcher.metric_rules for name in rule.signal.metric}
-    kept = []
-    dropped: Counter[str] = Counter()
-    for entry in entries:
-        if _lacks_its_time(entry, context):
-            dropped["no_timestamp"] += 1
-        elif entry.time is not None and not (start or 0) <= entry.time <= (end or 2**35):
-            dropped["outside_window"] += 1
-        elif (
-            entry.text in metrics
-            if entry.value is not None
-            else matcher.is_relevant(entry.text, context.source == "applog")
-        ):
-            kept.append(entry._replace(text=entry.text[:8192]))
-    return kept, {"accepted": len(entries) - dropped.total(), "dropped": dropped}
+class Ingest:
+    """Gives the entries that a rule could use, one by one, and counts all that were accepted and dropped."""
+
+    def __init__(self, observation: Observation, matcher: Matcher) -> None:
+        self.observation = observation
+        self.matcher = matcher
+        self.accepted = 0
+        self.dropped: Counter[str] = Counter()
+        context = observation.context
+        if context.format not in _FORMATS:
+            raise RefusalError(400, {"model_type": "UnknownObservationFormatError", "format": context.format})
+        self._read, sources = _FORMATS[context.format]
+        if sources and context.source not in sources:
+            error = "IncompatibleObservationSourceFormatError"
+            raise RefusalError(400, {"model_type": error, "source": context.source, "format": context.format})
+
+    def __iter__(self) -> Iterator[ObservedEntry]:
+        context = self.observation.context
+        interval = context.time_interval if context.format == "entry_timeseries" else None
+        start, end = (seconds(interval.start), seconds(interval.end)) if interval else (None, None)
+        metrics = {name for rule in self.matcher.metric_rules for name in rule.signal.metric}
+        for entry in self._entries():
+            if _lacks_its_time(entry, context):
+                self.dropped["no_timestamp"] += 1
+            elif entry.time is not None and not (start or 0) <= entry.time <= (end or 2**35):
+                self.dropped["outside_window"] += 1
+            elif entry.host and not is_host_name(entry.host.replace(":", "0")):  # it may have a port
+                self.dropped["unknown_node"] += 1
+            else:
+                self.accepted += 1
+                if (
+                    entry.text in metrics
+                    if entry.value is not None
+                    else self.matcher.is_relevant(entry.text, context.source == "applog")
+                ):
+                    yield entry._replace(text=entry.text[:8192])
+
+    def _entries(self) -> Iterator[ObservedEntry]:
+        context = self.observation.context
+        try:
+            entries = self._read(self.observation.body)
+            yield from map(_as_a_line, entries) if context.source == "ufmlog" else entries
+        except (InputError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            raise RefusalError(400, {"model_type": "InvalidObservationBodyError", "format": context.format}) from None

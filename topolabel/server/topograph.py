@@ -8,11 +8,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from starlette.concurrency import run_in_threadpool
 
 from topolabel.base.digest import digest
 from topolabel.base.errors import InputError, SourceError, TopolabelError
+from topolabel.base.hostlist import check_host_names
 from topolabel.base.logs import log
 from topolabel.base.settings import Settings
 from topolabel.generators.registry import ENGINES
@@ -45,6 +46,12 @@ class ProviderPart(Part):
 class Region(Settings):
     region: str | None = None
     instances: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("instances")
+    @classmethod
+    def _host_names(cls, instances: dict[str, str]) -> dict[str, str]:
+        check_host_names(instances.values())
+        return instances
 
 
 class GenerateRequest(Settings):

@@ -9,10 +9,12 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validato
 from topolabel.base import clock
 from topolabel.base.clock import now
 from topolabel.base.errors import InputError
+from topolabel.base.hostlist import check_host_names
 from topolabel.model.evidence import Execution
 from topolabel.model.nodes import Node, State
 from topolabel.model.snapshot import Snapshot
 
+IGNORED = "Accepted and ignored."
 _MAX_NODES = 100_000
 _STATES = {"SUCCEEDED": "COMPLETED", "CANCELED": "CANCELLED", "EVICTED": "PREEMPTED"}
 
@@ -26,15 +28,15 @@ class Workload(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: str
-    type: str
+    type: str = Field(description=IGNORED)
     job_start_time: AwareDatetime
     timezone: str
     status: str
     nodes: dict[str, list[int]] = Field(max_length=_MAX_NODES)
-    name: str
+    name: str = Field(description=IGNORED)
     username: str
-    framework: str
-    scheduler: Literal["slurm", "kueue", "kai", "runapi"] | None = None
+    framework: str = Field(description=IGNORED)
+    scheduler: Literal["slurm", "kueue", "kai", "runapi"] | None = Field(default=None, description=IGNORED)
     job_end_time: AwareDatetime | None = None
     interest_start_time: AwareDatetime | None = None
     interest_end_time: AwareDatetime | None = None
@@ -56,6 +58,7 @@ class Workload(BaseModel):
         ranks = [rank for own in self.nodes.values() for rank in own]
         if len(set(map(len, self.nodes.values()))) > 1 or len(set(ranks)) < len(ranks):
             raise ValueError("rank lists must be equally long, and each rank must appear once")
+        check_host_names([*self.nodes, *filter(None, [self.failed_node])])
         if any(host != host.lower() for host in self.nodes):
             raise ValueError("host names must be in lower case")
         for host, domain in (self.node_to_nvl_domain or {}).items():
@@ -107,11 +110,11 @@ class Workload(BaseModel):
 class LegacyWorkload(Workload):
     """/v1 lists the nodes, and leaves more out."""
 
-    type: Literal["", "slurm", "runai"] = ""
+    type: Literal["", "slurm", "runai"] = Field(default="", description=IGNORED)
     timezone: str = "UTC"
-    name: str = ""
+    name: str = Field(default="", description=IGNORED)
     username: str = ""
-    framework: str = ""
+    framework: str = Field(default="", description=IGNORED)
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -134,10 +137,10 @@ class Parameters(BaseModel):
 
 class Create(BaseModel):
     workload: Workload
-    metadata: Metadata
-    parameters: Parameters | None = None
+    metadata: Metadata = Field(description=IGNORED)
+    parameters: Parameters | None = Field(default=None, description=IGNORED)
 
 
 class LegacyCreate(BaseModel):
     workload: LegacyWorkload
-    metadata: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None = Field(default=None, description=IGNORED)

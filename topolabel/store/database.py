@@ -62,6 +62,16 @@ MIGRATIONS = [
         "reason TEXT NOT NULL, time REAL NOT NULL, shown_by TEXT, answered REAL)",
         "ALTER TABLE journal ADD COLUMN burn_in_time REAL",
     ),
+    (
+        "ALTER TABLE sessions ADD COLUMN observation_count INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE sessions ADD COLUMN size INTEGER NOT NULL DEFAULT 0",
+        "UPDATE sessions SET (observation_count, size) = "
+        "(SELECT count(*), coalesce(sum(size), 0) FROM observations WHERE session = sessions.id)",
+        "CREATE INDEX sessions_by_touched ON sessions (touched)",
+        "ALTER TABLE observations ADD COLUMN later_parts INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE later_parts (observation INTEGER NOT NULL REFERENCES observations ON DELETE CASCADE, "
+        "number INTEGER NOT NULL, entries TEXT NOT NULL, PRIMARY KEY (observation, number))",
+    ),
 ]
 
 

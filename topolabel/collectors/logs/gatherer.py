@@ -128,6 +128,9 @@ class Gatherer:
         elif source not in (EvidenceSource.SWITCH_LOG, EvidenceSource.UFM):
             nodes = self.hosts.of_line(line, stream, is_from_a_program and stream.is_job_output)
         for node in nodes:
+            if node and not self.hosts.can_be_named(node):
+                stream.could_not_read(number)
+                continue
             sighted = _Sighted(
                 match=match,
                 line=line,

@@ -30,6 +30,10 @@ class KnownHosts:
     def node(self, name: str) -> str | None:
         return self._nodes.get(name) or self._nodes.get(short_name(name).casefold())
 
+    def can_be_named(self, node: str) -> bool:
+        """A verdict puts its nodes into suggested commands, and a line can claim any text as its host."""
+        return node in self._nodes or hostlist.is_host_name(node.replace(":", "0"))  # an IPv6 address has colons
+
     def spelled(self, name: str) -> list[str]:
         """A host, or each of a host list, as the scheduler spells it if it is known."""
         try:
