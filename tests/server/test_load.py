@@ -80,7 +80,7 @@ def test_no_work_is_done_for_a_caller_who_stalls_or_has_left(monkeypatch):
 
     def ask(receive):
         scope = {"path": "/v1/generate", "headers": [(b"content-length", b"9")]}
-        asyncio.run(gate.Gate(app, None, ServerSettings())._serve_in_turn(scope, receive, None))
+        asyncio.run(gate.Gate(app, ServerSettings())._serve_in_turn(scope, receive, None))
 
     with pytest.raises(RefusalError, match="408"):
         ask(asyncio.Future)

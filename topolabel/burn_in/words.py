@@ -1,6 +1,6 @@
 """A test's outcome in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from topolabel.burn_in import thresholds
 from topolabel.burn_in.grading import Grade, Graded
@@ -17,7 +17,10 @@ _UNITS = {
 
 
 def figure_of(test: Graded) -> str:
-    figures = test.outcome.figures
+    return figure_in_words(test.outcome.figures)
+
+
+def figure_in_words(figures: Mapping[str, float]) -> str:
     return next((f"{figures[key]:.4g} {unit}" for key, unit in _UNITS.items() if figures.get(key)), "no figure")
 
 

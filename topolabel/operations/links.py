@@ -86,14 +86,8 @@ def _read_expected(file: Document, snapshot: Snapshot, options: MergeOptions) ->
 def check(
     snapshot: Snapshot, expected: ExpectedCabling, chosen_nodes: Collection[str] | None = None
 ) -> list[CableHealth]:
-    """With `chosen_nodes`, only their cables, and the uplinks of the switches that they are cabled to."""
     entries = health.check(snapshot, expected)
-    if chosen_nodes is None:
-        return entries
-    hosts = set(map(host_key, chosen_nodes))
-    own = [entry for entry in entries if host_key(entry.cable.node) in hosts]
-    leaves = {entry.cable.switch for entry in own}
-    return own + [entry for entry in entries if entry.cable.peer_switch and entry.cable.switch in leaves]
+    return entries if chosen_nodes is None else health.of_nodes(entries, chosen_nodes)
 
 
 def count_bad(snapshot: Snapshot, history: History | None) -> dict[tuple[str, Health], int]:

@@ -1,1 +1,1 @@
-"""The HTTP APIs: Topograph's, NVIDIA Attribution's, and the rack map."""
+"""The HTTP APIs: Topograph's, NVIDIA Attribution's, and the console."""

@@ -8,35 +8,33 @@ from collections.abc import Awaitable, Callable
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
 
 from topolabel import __version__
-from topolabel.base.clock import now
 from topolabel.base.errors import InputError, TopolabelError, WriteError
 from topolabel.base.logs import log
-from topolabel.model.snapshot import Snapshot
 from topolabel.operations import burn_in_status
-from topolabel.server import attribution, health, topograph
+from topolabel.server import attribution, health, stored_verdicts, topograph
+from topolabel.server.access import Access, wants_a_page
 from topolabel.server.bodies import excerpt
-from topolabel.server.gate import Gate
+from topolabel.server.console import api_page, cluster_pages, record_pages
+from topolabel.server.console.visit import Visit
+from topolabel.server.gate import HEALTH_ROUTES, Gate
 from topolabel.server.state import RefusalError, ServerState, as_json
-from topolabel.views import rack_map
 from topolabel.views.burn_in_metrics import BurnInMetrics
 from topolabel.views.link_metrics import LinkMetrics
 
 
-def build(server: ServerState, token: str | None) -> Gate:
-    app = FastAPI(title="topolabel", version=__version__, redoc_url=None)
+def build(server: ServerState, token: str | None) -> Access:
+    app = FastAPI(title="topolabel", version=__version__, docs_url=None, redoc_url=None)
     app.include_router(health.router(server))
     app.include_router(topograph.router(server))
     for prefix, routes in attribution.routers(server).items():
         app.include_router(routes, prefix=prefix, include_in_schema=prefix != "/latest")
     _add_metrics(app, server)
-
-    @app.get("/", response_class=HTMLResponse)
-    def rack_map_page() -> bytes:
-        return rack_map.page(server.snapshot() or Snapshot(taken_at=now(), nodes=())).encode(errors="backslashreplace")
+    for module in (stored_verdicts, cluster_pages, record_pages):
+        app.include_router(module.router(server))
+    api_page.add(app, server, has_token=bool(token))
 
     @app.exception_handler(RefusalError)
     async def refused(request: Request, refusal: RefusalError) -> Response:
@@ -45,6 +43,8 @@ def build(server: ServerState, token: str | None) -> Gate:
     @app.exception_handler(TopolabelError)
     def unavailable(request: Request, error: TopolabelError) -> Response:
         log.error("%s", error)
+        if wants_a_page(request):
+            return Visit(server, request).page("message.j2", 503, title="This cannot be shown", message=str(error))
         return RefusalError(503, str(error)).response()
 
     @app.exception_handler(MemoryError)
@@ -56,7 +56,7 @@ def build(server: ServerState, token: str | None) -> Gate:
         errors = [{key: item[key] for key in ("type", "loc", "msg")} for item in error.errors()[:20]]
         return as_json({"errors": errors, "body": excerpt(error.body), "message": "the request is not valid"}, 422)
 
-    return Gate(app, token, server.config.server)
+    return Access(Gate(app, server.config.server), token, HEALTH_ROUTES)
 
 
 def _add_metrics(app: FastAPI, server: ServerState) -> None:
@@ -86,7 +86,7 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def serve(app: Gate, host: str, port: int, certificate: str | None, key: str | None) -> None:
+def serve(app: Access, host: str, port: int, certificate: str | None, key: str | None) -> None:
     config = uvicorn.Config(
         app, log_config=None, ssl_certfile=certificate, ssl_keyfile=key, timeout_graceful_shutdown=5
     )

@@ -1,7 +1,6 @@
-"""What every request passes first: the token, and the limits on rate, size and work in flight."""
+"""What every admitted request passes: the limits on rate, size and work in flight."""
 
 import asyncio
-import hmac
 import time
 
 from starlette.datastructures import Headers
@@ -19,9 +18,8 @@ _SLOWEST_BODY = 256 * 1024  # bytes a second, after that
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, token: str | None, limits: ServerSettings) -> None:
+    def __init__(self, app: ASGIApp, limits: ServerSettings) -> None:
         self.app = app
-        self.token = token
         self.limits = limits
         self.lanes = Lanes(limits)
         self._second = 0
@@ -31,21 +29,12 @@ class Gate:
         if scope["type"] != "http" or (scope["path"] in HEALTH_ROUTES and scope["method"] in ("GET", "HEAD")):
             return await self.app(scope, receive, send)
         try:
-            self._admit(Headers(scope=scope))
+            self._check_rate()
             await self._serve_in_turn(scope, receive, send)
         except RefusalError as refusal:
-            response = refusal.response()
-            response.headers.update({"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {})
-            return await response(scope, receive, send)
+            return await refusal.response()(scope, receive, send)
 
-    def _admit(self, headers: Headers) -> None:
-        if self.token and not hmac.compare_digest(
-            headers.get("authorization", "").encode(), f"Bearer {self.token}".encode()
-        ):
-            raise RefusalError(401, "send the server's token as `Authorization: Bearer ...`")
-        # Without a token, any web page open on this machine could otherwise post here.
-        if "origin" in headers and not self.token and headers["origin"].partition("://")[2] != headers.get("host"):
-            raise RefusalError(403, "requests from other web pages are refused")
+    def _check_rate(self) -> None:
         second = int(time.monotonic())
         self._second, self._requests = second, self._requests + 1 if second == self._second else 1
         if self._requests > self.limits.max_requests_per_second:

@@ -16,6 +16,7 @@ from topolabel.operations.reconcile import PassOptions, reconcile
 from topolabel.operations.sources import Reader, Sources, reader_that_keeps_going
 
 _LIFE = 60  # seconds
+_PATIENCE = 20  # seconds
 
 
 class Picture(NamedTuple):
@@ -37,6 +38,7 @@ class PictureKeeper:
         self._observer = LoggingObserver()
         self._reading = threading.Lock()
         self._refreshing = threading.Lock()
+        self._has_tried = threading.Event()
 
     @property
     def is_unread(self) -> bool:
@@ -60,11 +62,11 @@ class PictureKeeper:
         return self.last.snapshot
 
     def at_once(self) -> Picture:
-        """It waits for the very first reading only."""
-        if self.is_unread:
-            runtime.attempt(self._read_if_old)
-        elif self._is_old and self._refreshing.acquire(blocking=False):
+        """It waits for the very first reading only, and not for long."""
+        if self._is_old and self._refreshing.acquire(blocking=False):
             threading.Thread(target=self._refresh, daemon=True).start()
+        if self.is_unread:
+            self._has_tried.wait(_PATIENCE)
         return self.last
 
     def _refresh(self) -> None:
@@ -87,6 +89,7 @@ class PictureKeeper:
             raise
         finally:
             self._tried_at = time.monotonic()
+            self._has_tried.set()
 
     def _new_picture(self) -> Picture:
         self._reader = self._reader or reader_that_keeps_going(self.sources)

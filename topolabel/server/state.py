@@ -12,6 +12,7 @@ from topolabel.base.errors import SourceError, WriteError
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
 from topolabel.operations.config import Config
+from topolabel.operations.console.keeper import LayoutKeeper
 from topolabel.operations.ledger import Ledger
 from topolabel.operations.sources import Sources, history_of
 from topolabel.rules import Catalog
@@ -20,6 +21,7 @@ from topolabel.store.database import Database
 from topolabel.views.link_metrics import LinkCounts
 
 _RETRY_AFTER = {429: 1, 503: 5}  # seconds, by status
+_CATCHING_UP = 10  # seconds that each reading may spend on older snapshots of the history
 _LINK_COUNTS_LIFE = timedelta(hours=1)  # sources that cannot be read must not keep an alert firing on what was mended
 
 
@@ -69,10 +71,19 @@ class ServerState:
     database: Database
     ledger: Ledger
     keeper: PictureKeeper = field(init=False)
+    layouts: LayoutKeeper = field(init=False)
     _bad_links: tuple[Snapshot, LinkCounts] | None = None
 
     def __post_init__(self) -> None:
         self.keeper = PictureKeeper(self.sources)
+        self.layouts = LayoutKeeper(self.sources)
+
+    def read_sources(self) -> None:
+        """The console is made ready too, so that its pages wait for nothing."""
+        self.keeper.read()
+        if (last := self.keeper.last).snapshot:
+            self.layouts.of(last.snapshot, last.findings)
+            self.layouts.change_log.catch_up(_CATCHING_UP)
 
     def picture(self) -> Picture:
         """It waits only for the very first reading. One over a minute old is renewed in the background."""

@@ -55,6 +55,11 @@ class BurnInResults:
     def last_passes(self) -> dict[str, NodeResult]:
         return self._latest("result = 'pass'")
 
+    def last_passes_of(self, nodes: Collection[str]) -> dict[str, float]:
+        among = "node IN (SELECT value FROM json_each(?))"
+        query = f"SELECT node, max(time) FROM burn_in_nodes WHERE result = 'pass' AND {among} GROUP BY node"
+        return {node: time for node, time in self.database.select(query, json.dumps(list(nodes)))}  # noqa: C416
+
     def between(self, start: float, end: float) -> list[NodeResult]:
         return self._results("time BETWEEN ? AND ?", start, end)
 

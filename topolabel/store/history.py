@@ -20,6 +20,7 @@ from topolabel.topology.links import expectation
 from topolabel.topology.links.health import ExpectedCabling
 from topolabel.writers import files
 
+ABSENT = "no source names it any more"
 _NAME = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9]{3}\.json")
 
 
@@ -46,7 +47,7 @@ def with_the_silent(snapshot: Snapshot, last: Snapshot, keeps_absent: bool) -> S
     for was in last.spelled_as(nodes.keys()).nodes:
         node = nodes.get(was.name)
         if not node and keeps_absent and was.domain:
-            node = Node(was.name, reason="no source names it any more", switches=was.switches, tray=was.tray)
+            node = Node(was.name, reason=ABSENT, switches=was.switches, tray=was.tray)
         if node and was.domain and not node.domain and node.state is not State.NO_NVLINK:
             nodes[node.name] = node._replace(
                 domain=was.domain, last_partition=was.partition or was.last_partition, tray=node.tray or was.tray

@@ -53,11 +53,15 @@ class VerdictStore:
         query = f"SELECT data FROM verdicts WHERE key IN {_LISTED} ORDER BY time"
         return [json.loads(data) for (data,) in self.database.select(query, json.dumps(keys))]
 
-    def one(self, key: str) -> WholeVerdict | None:
-        rows = self.database.records(VerdictRow, f"{_ROWS} verdicts WHERE key = ?", key)
+    def one(self, name: str) -> WholeVerdict | None:
+        """By its key, or else the latest run of the job with that id."""
+        rows = self.database.records(VerdictRow, f"{_ROWS} verdicts WHERE key = ?", name)
+        rows = rows or self.database.records(
+            VerdictRow, f"{_ROWS} verdicts WHERE id = ? ORDER BY time DESC LIMIT 1", name
+        )
         if not (rows and (data := self.whole([rows[0].key]))):
             return None
-        faults = self.database.records(Fault, f"{_FAULTS} WHERE key = ? ORDER BY faults.rowid", key)
+        faults = self.database.records(Fault, f"{_FAULTS} WHERE key = ? ORDER BY faults.rowid", rows[0].key)
         return WholeVerdict(row=rows[0], faults=faults, data=data[0])
 
     def latest(self, limit: int, offset: int = 0, words: str = "", failed_only: bool = False) -> list[VerdictRow]:
@@ -75,6 +79,12 @@ class VerdictStore:
         query = f"{_ROWS} verdicts WHERE key IN ({blamed} UNION {ran}) ORDER BY time DESC LIMIT ?"
         node = node.lower()
         return self.database.records(VerdictRow, query, node, f"{node}.", f'"{node}"', f'"{node}.', limit)
+
+    def blaming(self, nodes: Sequence[str], domain: str | None, limit: int) -> list[VerdictRow]:
+        """Those that blame the hardware of one of these nodes, or of this rack."""
+        blamed = f"SELECT key FROM faults WHERE cause = 'hardware' AND (node IN {_LISTED} OR domain = ?)"
+        query = f"{_ROWS} verdicts WHERE key IN ({blamed}) ORDER BY time DESC LIMIT ?"
+        return self.database.records(VerdictRow, query, json.dumps(nodes), domain, limit)
 
     def faults(self, since: float = 0) -> list[Fault]:
         return self.database.records(Fault, f"{_FAULTS} WHERE verdicts.time >= ?", since)

@@ -14,7 +14,7 @@ from topolabel.topology.racks import Racks
 
 _QUOTED = 12
 _RACKS = 6
-_RESTARTS = {
+RESTARTS = {
     "yes": "yes, the same nodes will do",
     "elsewhere": "yes, but on other nodes",
     "no": "no, it would fail again",
@@ -119,7 +119,7 @@ def _advice(verdict: Verdict) -> Iterator[str]:
     if verdict.victims:
         count = len(verdict.victims)
         yield f"Leave alone:  {hostlist.brief(verdict.victims)} ({count} victim{'s' if count > 1 else ''})"
-    yield f"Restart:      {_RESTARTS[verdict.restart]}"
+    yield f"Restart:      {RESTARTS[verdict.restart]}"
     if first := verdict.first_error:
         where = [
             first.at,

@@ -169,10 +169,10 @@ def command(
 
 def _print(found: list[tuple[Verdict, Snapshot | None]], as_json: bool, html: str | None) -> None:
     if html:
-        from topolabel.views import rack_map
+        from topolabel.views.console import saved
 
         snapshot = (found[-1][1] if found else None) or Snapshot(taken_at=now(), nodes=())
-        output.result(rack_map.page(snapshot, [verdict for verdict, _ in found]), html)
+        output.result(saved.page(snapshot, [verdict for verdict, _ in found]), html)
     if as_json:
         output.result(json.dumps([to_data(verdict) for verdict, _ in found], indent=2) + "\n")
     elif html != "-":

@@ -53,7 +53,7 @@ def command(
     folders: tuple[str, ...],
     log_format: str,
 ) -> None:
-    """Serve Topograph's and NVIDIA Attribution's HTTP APIs, and the rack map.
+    """Serve Topograph's and NVIDIA Attribution's HTTP APIs, and the console.
 
     \b
     Example:
@@ -89,5 +89,5 @@ def command(
 
         Watcher(state).start()
     if sources:
-        threading.Thread(target=runtime.repeat, args=(state.keeper.read, interval), daemon=True).start()
+        threading.Thread(target=runtime.repeat, args=(state.read_sources, interval), daemon=True).start()
     app.serve(app.build(state, token), host, port, tls_cert, tls_key)

@@ -26,9 +26,9 @@ def command(sources: Sources, as_json: bool, html: str | None, strict: bool) -> 
     if strict:
         output.report(snapshot.findings, snapshot, strict)
     if html:
-        from topolabel.views import rack_map
+        from topolabel.views.console import saved
 
-        output.result(rack_map.page(snapshot), html)
+        output.result(saved.page(snapshot, is_whole=sources.merging.nodes is None), html)
     if as_json:
         from topolabel.store import snapshot as stored
 

@@ -1,6 +1,6 @@
 """Each cable's health: against what is expected of it where that is known, and else against its neighbours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from topolabel.base.hostlist import natural_key
@@ -42,6 +42,14 @@ def check(snapshot: Snapshot, expected: ExpectedCabling) -> list[CableHealth]:
             faults[fault.cable] = worse._replace(reason=f"{worse.reason} {other.reason}")
     present = [faults.get(cable) or CableHealth(cable=cable) for cable in snapshot.cables]
     return sorted(_with_reported_faults([*down, *present], snapshot.link_faults), key=_hosts_first)
+
+
+def of_nodes(entries: Sequence[CableHealth], nodes: Iterable[str]) -> list[CableHealth]:
+    """Their cables, and the uplinks of the switches that they are cabled to."""
+    hosts = set(map(host_key, nodes))
+    own = [entry for entry in entries if host_key(entry.cable.node) in hosts]
+    leaves = {entry.cable.switch for entry in own}
+    return own + [entry for entry in entries if entry.cable.peer_switch and entry.cable.switch in leaves]
 
 
 def _with_reported_faults(entries: list[CableHealth], faults: Sequence[LinkFault]) -> list[CableHealth]:

@@ -1,0 +1,40 @@
+"""What the database holds against the cluster's parts."""
+
+import time
+from typing import get_args
+
+from topolabel.model.quarantine import BLAME_LIFE, SchedulerName
+from topolabel.operations.report import changes
+from topolabel.operations.report.burn_ins import StoredBurnIns
+from topolabel.store.burn_in_results import BurnInResults
+from topolabel.store.burn_in_runs import BurnInRuns
+from topolabel.store.database import Database
+from topolabel.store.journal import Journal
+from topolabel.store.verdicts import VerdictStore
+from topolabel.views.console.recorded import OpenRecords
+from topolabel.views.report.content import DatedChange
+
+
+def open_records(database: Database) -> OpenRecords:
+    """A blame counts for as long as the quarantine would act on it."""
+    journal, burn_ins = Journal(database), BurnInResults(database)
+    faults = VerdictStore(database).faults(time.time() - BLAME_LIFE)
+    return OpenRecords(
+        faults=faults,
+        cleared=cleared(database, {fault.node for fault in faults if fault.node}),
+        taken=[entry for name in get_args(SchedulerName) for entry in journal.still_taken(name).values()],
+        burn_in_faults=burn_ins.open_faults(),
+        runs=BurnInRuns(database).rows(),
+    )
+
+
+def cleared(database: Database, nodes: set[str]) -> dict[str, float]:
+    """When each last left the quarantine, or began a burn-in that it passed."""
+    released = [(entry.time, entry.node) for entry in Journal(database).entries() if entry.action == "release"]
+    passed = [(time, node) for node, time in BurnInResults(database).last_passes_of(nodes).items()]
+    return {node: time for time, node in sorted([*released, *passed]) if node in nodes}
+
+
+def recorded_changes(database: Database) -> list[DatedChange]:
+    burn_ins = StoredBurnIns(latest={}, records={}, faults=BurnInResults(database).faults(), open_faults=())
+    return [*changes.from_journal(Journal(database).entries()), *burn_ins.changes(0, None)]
