@@ -226,8 +226,9 @@ def test_a_link_that_flaps_all_day_does_not_join_separate_losses_into_a_switchs(
         cloud("hardware", "host failure?"),
         cloud("hardware", "host failure, resolution=withdrawn"),
         cloud("hardware", "host failure", at=-60) + cloud("hardware", "no hardware failure found", "completed"),
+        cloud("hardware", "host failure", "resolved, previous status=active"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_notice_that_denies_or_is_over_or_was_outlived_is_only_a_lead(tmp_path, notice):
     verdict = attribute(tmp_path, cloud=notice, out=retries())

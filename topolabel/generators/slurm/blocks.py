@@ -126,8 +126,9 @@ def _about_short_blocks(topology: SlurmTopology) -> Iterator[Finding]:
     if short := [block for block in topology.blocks if len(block.nodes) < base]:
         yield warning(
             codes.NEEDS_SLURM_25_05,
-            f"{len(short)} blocks are smaller than the base size of {base}, which stops Slurm 24.11 and "
-            "older from starting. No scontrol is on the PATH to ask; give --slurm-version.",
+            f"{len(short)} {'block is' if len(short) == 1 else 'blocks are'} smaller than the base size of {base}, "
+            "which stops Slurm 24.11 and older from starting. No scontrol is on the PATH to ask; "
+            "give --slurm-version.",
             (node for block in short for node in block.nodes),
         )
 

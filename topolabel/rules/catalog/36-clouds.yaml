@@ -19,7 +19,7 @@
       (?:$|(?<!\w)\w+=(?!false|no\b))))
       (?=.*(?:(?:host|hardware|hw|machine|server|instance|node|vm)[ _-]?(?:fail|fault|error|crash)
       |category=["']?hardware\b.*reason=[^,]*(?:fail|fault|error|crash)))
-      (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
+      (?=.*(?<!previous[ -])(?<!prior[ -])(?<!old[ -])\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
     where:
       status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, confirmed,
         open, failed, terminated]
@@ -43,7 +43,7 @@
       (?!.*\b(?:category|reason)=[^=]*?(?<![a-z])(?:no|none(?![ _-]given)|not(?![ _-]?(?:respon|reach|recover|avail|boot))|
       never|without(?![ _-](?:notice|warning))|false|[a-z]+n't|ruled[ _-]out|unconfirmed|cancell?ed|postponed|averted|drill|simulated)(?![a-z]))
       (?=.*(?:preempt(?!ible|able)|reclaim|spot[ _-]?(?:interrupt|evict|terminat)))
-      (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
+      (?=.*(?<!previous[ -])(?<!prior[ -])(?<!old[ -])\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
     where:
       status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, executing,
         complete, completed, done, succeeded, preempted, terminated]
@@ -68,7 +68,7 @@
       (?!.*\b(?:category|reason)=[^=]*?(?<![a-z])(?:no|none(?![ _-]given)|not(?![ _-]?(?:respon|reach|recover|avail|boot))|
       never|without(?![ _-](?:notice|warning))|false|[a-z]+n't|ruled[ _-]out|unconfirmed|cancell?ed|postponed|averted|drill|simulated)(?![a-z]))
       (?=.*(?:maintenance|reboot|redeploy))
-      (?=.*\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
+      (?=.*(?<!previous[ -])(?<!prior[ -])(?<!old[ -])\bstatus=["']?(?P<status>[\w -]*\w)) (?:.*\b(?:node|host|hostname)=["']?(?P<node>\w[\w.-]*))?
     where:
       status: [active, started, ongoing, in progress, in_progress, in-progress, inprogress, occurred, executing,
         preempted, terminated]
