@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+import time
 
 from playwright.sync_api import expect
 
@@ -10,6 +11,9 @@ from tests.console.bad_day import EVIL, burn_in, failed_jobs, fits_the_width, fr
 from tests.rigs import eventually
 from tests.support import run, save
 from topolabel.demo.cluster import Cluster
+from topolabel.model.label_keys import GPU_CLIQUE, QUARANTINE
+from topolabel.model.quarantine import Mark
+from topolabel.store import marks as node_marks
 
 
 def text_of(server, route):
@@ -156,3 +160,25 @@ def test_a_source_that_is_lost_comes_first(served, tmp_path):
     (tmp_path / "smi.txt").unlink()
     eventually(lambda: "source-failed" in text_of(server, "/"))
     assert text_of(server, "/").index("smi.txt") < text_of(server, "/").index("cable down")
+
+
+def test_kubernetes_says_what_is_quarantined_released_and_cordoned(page, served, tmp_path):
+    cluster = Cluster(1, trays=4)
+    run("attribute", *failed_jobs(tmp_path, cluster, "r001-c01", "r001-c02"), "--db", tmp_path / "db")
+    mark = Mark(fault_time=time.time())
+    specs = {"r001-c01": {"taints": [{"key": QUARANTINE, "effect": "NoSchedule"}]}, "r001-c03": {"unschedulable": True}}
+    noted = {
+        "r001-c01": {QUARANTINE: node_marks.put("job 4242", mark)},
+        "r001-c02": {QUARANTINE: node_marks.put("", mark)},
+    }
+    items = [
+        {
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {GPU_CLIQUE: host.partition}, "annotations": noted.get(name, {})},
+            "spec": specs.get(name, {}),
+        }
+        for name, host in cluster.hosts.items()
+    ]
+    page.goto(served("--from", save(tmp_path, "nodes.json", json.dumps({"kind": "List", "items": items}))).url)
+    expect(page.locator(".elevation li")).to_have_text(["r001-c01blamed", "r001-c02", "r001-c03drained", "r001-c04"])
+    expect(page.locator("#attention")).to_contain_text("The quarantine holds r001-c01: job 4242.")

@@ -67,6 +67,11 @@ class ClusterView:
             self._nodes = {node.name: node for node in map(KubeNode.of, self.client.items(NODES))}
         return self._nodes
 
+    @property
+    def listed_nodes(self) -> Sequence[KubeNode] | None:
+        """It asks for nothing, and gives None if no one has."""
+        return None if self._nodes is None else list(self._nodes.values())
+
     def after(self, patches: Iterable[NodePatch]) -> "ClusterView":
         """The cluster as it will be."""
         later = copy(self)

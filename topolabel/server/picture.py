@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from topolabel.base.clock import now
 from topolabel.base.errors import SourceError, TopolabelError
+from topolabel.clients.cluster_view import ClusterView
 from topolabel.daemon import runtime
 from topolabel.model.findings import Finding
+from topolabel.model.kube_node import KubeNode
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations.logging_observer import LoggingObserver
 from topolabel.operations.reconcile import PassOptions, reconcile
@@ -26,6 +28,7 @@ class Picture(NamedTuple):
     findings: Sequence[Finding] = ()  # of that snapshot's pass, with one for each failed source
     failures: Sequence[str] = ()  # a sentence for each source that failed in that pass
     error: str | None = None  # why the latest pass made no snapshot
+    kube_nodes: Sequence[KubeNode] = ()  # if they are among the sources
     read_at: datetime | None = None  # when the snapshot was made
 
 
@@ -93,9 +96,15 @@ class PictureKeeper:
 
     def _new_picture(self) -> Picture:
         self._reader = self._reader or reader_that_keeps_going(self.sources)
+        cluster = ClusterView()
         try:
-            done = reconcile(self._reader, [], self._observer, PassOptions())
+            done = reconcile(self._reader, [], self._observer, PassOptions(cluster=cluster))
         except MemoryError:
             raise SourceError("ran out of memory while reading the sources") from None
         failures = [failure.finding().message for failure in self._reader.failures]
-        return Picture(snapshot=done.snapshot, findings=done.findings, failures=failures, read_at=now())
+        nodes = cluster.listed_nodes
+        if nodes is None:  # unless they were saved, they could not be listed this time
+            nodes = cluster.saved_nodes or self.last.kube_nodes
+        return Picture(
+            snapshot=done.snapshot, findings=done.findings, failures=failures, kube_nodes=nodes, read_at=now()
+        )

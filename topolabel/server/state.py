@@ -82,7 +82,7 @@ class ServerState:
         """The console is made ready too, so that its pages wait for nothing."""
         self.keeper.read()
         if (last := self.keeper.last).snapshot:
-            self.layouts.of(last.snapshot, last.findings)
+            self.layouts.of(last.snapshot, last.findings, last.kube_nodes)
             self.layouts.change_log.catch_up(_CATCHING_UP)
 
     def picture(self) -> Picture:

@@ -1,9 +1,10 @@
 """What the database holds against the cluster's parts."""
 
 import time
+from collections.abc import Mapping
 from typing import get_args
 
-from topolabel.model.quarantine import BLAME_LIFE, SchedulerName
+from topolabel.model.quarantine import BLAME_LIFE, SchedulerName, Standing
 from topolabel.operations.report import changes
 from topolabel.operations.report.burn_ins import StoredBurnIns
 from topolabel.store.burn_in_results import BurnInResults
@@ -15,22 +16,25 @@ from topolabel.views.console.recorded import OpenRecords
 from topolabel.views.report.content import DatedChange
 
 
-def open_records(database: Database) -> OpenRecords:
+def open_records(database: Database, standings: Mapping[str, Standing]) -> OpenRecords:
     """A blame counts for as long as the quarantine would act on it."""
     journal, burn_ins = Journal(database), BurnInResults(database)
     faults = VerdictStore(database).faults(time.time() - BLAME_LIFE)
+    taken = (entry for name in get_args(SchedulerName) for entry in journal.still_taken(name).values())
     return OpenRecords(
         faults=faults,
-        cleared=cleared(database, {fault.node for fault in faults if fault.node}),
-        taken=[entry for name in get_args(SchedulerName) for entry in journal.still_taken(name).values()],
+        cleared=cleared(database, {fault.node for fault in faults if fault.node}, standings),
+        taken=[entry for entry in taken if entry.scheduler != "kubernetes" or entry.node not in standings],
         burn_in_faults=burn_ins.open_faults(),
         runs=BurnInRuns(database).rows(),
     )
 
 
-def cleared(database: Database, nodes: set[str]) -> dict[str, float]:
+def cleared(database: Database, nodes: set[str], standings: Mapping[str, Standing]) -> dict[str, float]:
     """When each last left the quarantine, or began a burn-in that it passed."""
     released = [(entry.time, entry.node) for entry in Journal(database).entries() if entry.action == "release"]
+    returned = (each for each in nodes & standings.keys() if not standings[each].our_reason)
+    released += [(mark.fault_time, node) for node in returned if (mark := standings[node].mark) and mark.fault_time]
     passed = [(time, node) for node, time in BurnInResults(database).last_passes_of(nodes).items()]
     return {node: time for time, node in sorted([*released, *passed]) if node in nodes}
 

@@ -38,7 +38,8 @@ def router(server: ServerState) -> APIRouter:
     def verdict(request: Request, key: str) -> HTMLResponse:
         store, visit = VerdictStore(server.database), Visit(server, request)
         if found := store.one(key):
-            cleared = records.cleared(server.database, {fault.node for fault in found.faults if fault.node})
+            blamed = {fault.node for fault in found.faults if fault.node}
+            cleared = records.cleared(server.database, blamed, visit.standings)
             return visit.page("verdict.j2", shown=verdicts.shown(found, visit.board, cleared))
         message = f"No verdict of {key} is stored. Verdicts are kept for 180 days."
         return visit.page("message.j2", 404, title="No such verdict", message=message)

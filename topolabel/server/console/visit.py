@@ -45,7 +45,10 @@ class Visit:
             )
         self._laid_out = laid_out = self._lay_out()
         self.layout = laid_out.layout
-        self.records = self.stored(records.open_records) or recorded.OpenRecords()
+        self.standings = laid_out.standings
+        held = {name: standing.our_reason for name, standing in self.standings.items() if standing.our_reason}
+        stored = self.stored(lambda database: records.open_records(database, self.standings))
+        self.records = (stored or recorded.OpenRecords())._replace(held=held)
         self.board = Board(self.layout, [*laid_out.concerns, *recorded.concerns(self.layout, self.records)])
 
     @property
@@ -54,9 +57,9 @@ class Visit:
 
     def _lay_out(self) -> LaidOut:
         if self.picture.snapshot:
-            return self._server.layouts.of(self.picture.snapshot, self.picture.findings)
+            return self._server.layouts.of(self.picture.snapshot, self.picture.findings, self.picture.kube_nodes)
         empty = Snapshot(taken_at=now(), nodes=())
-        return LaidOut(snapshot=empty, layout=RackLayout(empty), concerns=())
+        return LaidOut(snapshot=empty, layout=RackLayout(empty))
 
     def stored(self, read: Callable[[Database], Stored]) -> Stored | None:
         """A database that fails costs the page only what it holds, and the page says so."""

@@ -15,6 +15,7 @@ from topolabel.views.report.words import counted, moment
 
 _MOST_JOBS = 5
 _BY_CONFIDENCE = {"high": Urgency.BAD, "medium": Urgency.WARN}
+_IN_SERVICE = (Availability.IDLE, Availability.BUSY)
 _IN_A_RACKS_SWITCHES = ("switch-asic", "switch-tray", "link")
 
 
@@ -22,6 +23,7 @@ class OpenRecords(NamedTuple):
     faults: Sequence[Fault] = ()  # of recent verdicts
     cleared: Mapping[str, float] = {}  # by node, when it last left the quarantine or passed a burn-in
     taken: Sequence[JournalEntry] = ()
+    held: Mapping[str, str] = {}  # by the scheduler's own word, each with its reason
     burn_in_faults: Sequence[BurnInFault] = ()
     runs: Sequence[BurnInRunRow] = ()  # newest first
 
@@ -73,15 +75,18 @@ def _of_burn_ins(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
 
 
 def _of_the_quarantine(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
+    told = {name: f"The quarantine holds {name}: {reason}" for name, reason in records.held.items()}
     for entry in records.taken:
         node = layout.tray_called(entry.node)
-        if node and node.scheduling and node.scheduling.availability in (Availability.IDLE, Availability.BUSY):
-            continue  # a person has returned it
-        trays = layout.spelled([entry.node])
+        is_returned = node and node.scheduling and node.scheduling.availability in _IN_SERVICE
+        if not is_returned:
+            told[entry.node] = f"The quarantine took {entry.node} at {moment(entry.time)} UTC: {entry.reason}"
+    for name, message in told.items():
+        trays = layout.spelled([name])
         yield Concern(
             urgency=Urgency.WARN,
             mark="quarantined",
-            message=f"The quarantine took {entry.node} at {moment(entry.time)} UTC: {entry.reason.rstrip('.')}.",
+            message=f"{message.rstrip('.')}.",
             trays=trays,
             racks=layout.racks_of(trays),
         )

@@ -20,7 +20,7 @@ class ShownVerdict(NamedTuple):
     unread: Sequence[str]  # a sentence for each thing that the verdict was reached without
     origins: Sequence[tuple[Fault, Mapping[str, Any]]]
     to_drain: Sequence[str]
-    cleared: Mapping[str, float]  # of those, the ones that have since left the quarantine or passed a burn-in
+    cleared: Sequence[str]  # of those, the ones that have since left the quarantine or passed a burn-in
     to_leave: Sequence[str]
     blamed_elsewhere: Sequence[tuple[str, Concern]]  # victims that are not to be left alone
     racks: Sequence[DrawnRack]
@@ -47,7 +47,9 @@ def shown(verdict: WholeVerdict, board: Board, cleared: Mapping[str, float]) -> 
         unread=list(_unread(data)),
         origins=list(zip(verdict.faults, data["origins"], strict=True)),
         to_drain=hostlist.ordered(fault.node or "" for fault in of_hardware),
-        cleared={f.node: cleared[f.node] for f in of_hardware if f.node and cleared.get(f.node, -1) >= f.time},
+        cleared=hostlist.ordered(
+            each.node for each in of_hardware if each.node and cleared.get(each.node, -1) >= each.time
+        ),
         to_leave=[name for name in victims if name not in blamed],
         blamed_elsewhere=list(blamed.items()),
         racks=_racks(verdict.faults, origins, nodes, board),
