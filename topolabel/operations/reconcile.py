@@ -142,7 +142,7 @@ def _record(
     try:
         if reader.history:
             reader.history.record(snapshot, keeps_absent=reader.sources.merging.nodes is None and not options.force)
-        reader.remember_links(readings, snapshot.link_reports)
+        reader.link_memory.remember(readings, snapshot.link_reports)
         if reader.stand_ins:
             reader.stand_ins.save()
     except WriteError as error:

@@ -15,8 +15,9 @@ from topolabel.base.progress import Progress, no_progress
 from topolabel.clients.cluster_view import ClusterView
 from topolabel.model.kube_node import KubeNode
 from topolabel.model.label_keys import AGENT, REPORT, STATE
-from topolabel.model.link_reports import LinkReport, ReportAge
+from topolabel.model.link_reports import ReportAge
 from topolabel.model.readings import Aspect, Reading, Trust
+from topolabel.operations.link_memory import LinkMemory
 from topolabel.providers import live, saved
 from topolabel.providers.maps import guid_map
 from topolabel.providers.request import ProviderRequest
@@ -86,8 +87,7 @@ class Reader:
         self.history = history_of(sources)
         self.providers = live.bind(sources.providers, sources.params)
         self._slow = _SlowReadings()
-        self._last_remembered: LinkReport | None = None  # tells a new reading from the same one in a later pass
-        self._link_reports: Sequence[LinkReport] = ()
+        self.link_memory = LinkMemory(self.history)
 
     def refresh(self, cluster: ClusterView, progress: Progress = no_progress) -> None:
         """Reads the files, the scans and the clouds. That can take minutes, so another thread may `read` meanwhile."""
@@ -143,19 +143,9 @@ class Reader:
         if not has_a_cluster and self.history and (latest := self.history.latest(now())):
             earlier += saved.read_all([str(latest.file)])
         if ReportAge.BASELINE not in ages:
-            reports = self._link_reports or (self.history.link_reports() if self.history else ())
-            baseline = [report.as_baseline() for report in reports]
+            baseline = self.link_memory.baseline(readings)
             earlier.append(Reading(source="the last counters", trust=Trust.SNAPSHOT, link_reports=baseline))
         return earlier
-
-    def remember_links(self, readings: Sequence[Reading], reports: Sequence[LinkReport]) -> None:
-        """For the next `refresh`, so that every pass until then gives the same answer."""
-        fresh = [report for reading in readings for report in reading.link_reports if report.age is ReportAge.FRESH]
-        if fresh and fresh[0] is not self._last_remembered:
-            self._last_remembered = fresh[0]
-            self._link_reports = reports
-            if self.history:
-                self.history.keep_link_reports(reports)
 
     def _refuse_an_unknown_name(self, readings: Sequence[Reading]) -> None:
         names = [each.name for each in self.sources.merging.repair_cliques if each.name]
