@@ -162,7 +162,7 @@ CLIQUE_ZERO = _declare(
 )
 MISSING_GPU = _declare(
     "missing-gpu",
-    meaning="A node lists fewer GPUs than the others of its partition.",
+    meaning="A node lists fewer GPUs than the others of its partition, or than most servers like it.",
     remedy="Look for a GPU that fell off the bus, or for output that was cut short.",
 )
 GPU_DEGRADED = _declare(

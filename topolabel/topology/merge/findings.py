@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
+from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
 from topolabel.model.findings import Finding, note, warning
@@ -58,7 +59,12 @@ def derive(
         if node.partition:
             partitions.setdefault(node.partition, []).append(node)
     not_ready = Counter(node.last_partition for node in nodes if node.reason == NOT_READY)
-    found = [*_partition_sizes(partitions, not_ready), *_clique_zero(partitions), *_missing_gpus(partitions)]
+    found = [
+        *_partition_sizes(partitions, not_ready),
+        *_clique_zero(partitions),
+        *_missing_gpus(partitions),
+        *_missing_gpus_without_nvlink(nodes),
+    ]
     if Aspect.NVLINK in covers:
         found += _states(nodes, listed)
     if Aspect.SWITCHES in covers:
@@ -170,6 +176,17 @@ def _missing_gpus(partitions: dict[str, list[Node]]) -> Iterator[Finding]:
                     "Check for a GPU that has fallen off the bus, or for output that was cut short.",
                     names,
                 )
+
+
+def _missing_gpus_without_nvlink(nodes: Sequence[Node]) -> Iterator[Finding]:
+    """Servers of one product are built with 1, 2, 4 or 8 GPUs, so only another number is a sign of a loss."""
+    servers = (node for node in nodes if node.state is State.NO_NVLINK and node.gpus)
+    for alike in grouped(servers, lambda node: node.product).values():
+        usual, times = Counter(len(node.gpus) for node in alike).most_common(1)[0]
+        names = [node.name for node in alike if len(node.gpus) < usual and len(node.gpus) not in (1, 2, 4, 8)]
+        if names and 2 * times > len(alike):
+            message = f"{brief(names)}: fewer GPUs listed than the {usual} of most nodes like it."
+            yield warning(codes.MISSING_GPU, f"{message} {codes.MISSING_GPU.remedy}", names)
 
 
 def ambiguous_names(ambiguous: dict[str, list[str]], nodes: set[str]) -> list[Finding]:
