@@ -85,6 +85,8 @@ def test_a_long_name_is_shown_whole_on_a_phone(opened, page, tmp_path):
     assert page.locator("#map .elevation a").all_inner_texts() == names
     assert page.locator("#map .elevation a").evaluate_all("all => all.every(a => a.scrollWidth <= a.clientWidth)")
     assert fits_the_width(page)
+    page.goto(f"{page.url}#trays/{names[1].upper()}.example.com")
+    expect(page.locator("li:target a")).to_have_text(names[1])
 
 
 def test_markup_stays_text(opened, tmp_path):

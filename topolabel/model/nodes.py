@@ -24,6 +24,8 @@ UNDECIDED_STATES = frozenset({State.PENDING, State.UNKNOWN})
 # Reasons for `unknown` that change what is done with the node.
 NOT_READY = "Kubernetes says that it is not Ready"
 SILENT_AGENT = "its agent is not Ready"
+# A scheduler's reason for `down` that tells of no fault.
+FOR_FUTURE_USE = "defined for future use"
 
 
 _RACK_SCALE = re.compile(r"(?<![A-Z0-9])(?P<chip>(?:GB|VR)[0-9]{3})(?![0-9])(?!.NVL[24]\b)", re.IGNORECASE)

@@ -1,7 +1,7 @@
 """`--history DIR`: a snapshot for each change of the topology, so that old jobs are judged on the right one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -41,12 +41,21 @@ def _has_cables(file: Path) -> bool:
     return False
 
 
+def renaming_test(earlier: Sequence[Node], present: Sequence[Node]) -> Callable[[Node], bool]:
+    """Of an earlier node: whether its GPUs are now those of a node with a new name."""
+    known = {node.name for node in earlier}
+    arrived = {gpu.uuid for node in present if node.name not in known for gpu in node.gpus if gpu.uuid}
+    return lambda was: any(gpu.uuid in arrived for gpu in was.gpus)
+
+
 def with_the_silent(snapshot: Snapshot, last: Snapshot, keeps_absent: bool) -> Snapshot:
     """A rack that is off still belongs to the cluster, and a job that it ended is judged on where it was."""
     nodes = {node.name: node for node in snapshot.nodes}
-    for was in last.spelled_as(nodes.keys()).nodes:
+    earlier = last.spelled_as(nodes.keys()).nodes
+    was_renamed = renaming_test(earlier, snapshot.nodes)
+    for was in earlier:
         node = nodes.get(was.name)
-        if not node and keeps_absent and was.domain:
+        if not node and keeps_absent and was.domain and not was_renamed(was):
             node = Node(was.name, reason=ABSENT, switches=was.switches, tray=was.tray)
         if node and was.domain and not node.domain and node.state is not State.NO_NVLINK:
             nodes[node.name] = node._replace(

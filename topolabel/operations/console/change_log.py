@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from topolabel.base.errors import InputError
@@ -67,6 +67,27 @@ class ChangeLog:
         return [file for file in entries if not self._last_file or file > self._last_file]
 
     def _step_to(self, snapshot: Snapshot) -> None:
-        if not self._comparer.last:
+        if last := self._comparer.last:
+            self._changes.extend(_of_link_faults(last, snapshot))
+        else:
             self._remarks.append(f"Changes of the topology are known from {minute(snapshot.taken_at)}.")
         self._changes.extend(self._comparer.step_to(snapshot))
+
+
+def _of_link_faults(old: Snapshot, new: Snapshot) -> Iterator[DatedChange]:
+    before, after = ({(fault.name, fault.health): fault for fault in each.link_faults} for each in (old, new))
+    began = [
+        (fault, f"{fault.name}: {fault.health}. {fault.reason}") for key, fault in after.items() if key not in before
+    ]
+    still_bad = {name for name, _ in after}
+    ended = [
+        (fault, f"{fault.name} is no longer reported bad") for fault in before.values() if fault.name not in still_bad
+    ]
+    for fault, message in (*began, *ended):
+        yield DatedChange(
+            time=new.taken_at.timestamp(),
+            code="link-health-changed",
+            nodes=[fault.node] if fault.node else [],
+            message=message,
+            cables=[fault.cable] if fault.cable else [],
+        )

@@ -12,18 +12,21 @@ from topolabel.store.burn_in_runs import BurnInRuns
 from topolabel.store.database import Database
 from topolabel.store.journal import Journal
 from topolabel.store.verdicts import VerdictStore
-from topolabel.views.console.recorded import OpenRecords
+from topolabel.views.console.layout import RackLayout
+from topolabel.views.console.recorded import OpenRecords, trays_at_stake
 from topolabel.views.report.content import DatedChange
 
 
-def open_records(database: Database, standings: Mapping[str, Standing]) -> OpenRecords:
+def open_records(database: Database, layout: RackLayout, standings: Mapping[str, Standing]) -> OpenRecords:
     """A blame counts for as long as the quarantine would act on it."""
     journal, burn_ins = Journal(database), BurnInResults(database)
     faults = VerdictStore(database).faults(time.time() - BLAME_LIFE)
+    of_hardware = {fault.part: fault for fault in faults if fault.cause == "hardware"}.values()
+    at_stake = {name for fault in of_hardware for name in (fault.node, *trays_at_stake(fault, layout)) if name}
     taken = (entry for name in get_args(SchedulerName) for entry in journal.still_taken(name).values())
     return OpenRecords(
         faults=faults,
-        cleared=cleared(database, {fault.node for fault in faults if fault.node}, standings),
+        cleared=cleared(database, at_stake, standings),
         taken=[entry for entry in taken if entry.scheduler != "kubernetes" or entry.node not in standings],
         burn_in_faults=burn_ins.open_faults(),
         runs=BurnInRuns(database).rows(),

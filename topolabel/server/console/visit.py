@@ -47,9 +47,11 @@ class Visit:
         self.layout = laid_out.layout
         self.standings = laid_out.standings
         held = {name: standing.our_reason for name, standing in self.standings.items() if standing.our_reason}
-        stored = self.stored(lambda database: records.open_records(database, self.standings))
+        stored = self.stored(lambda database: records.open_records(database, self.layout, self.standings))
         self.records = (stored or recorded.OpenRecords())._replace(held=held)
-        self.board = Board(self.layout, [*laid_out.concerns, *recorded.concerns(self.layout, self.records)])
+        self.board = Board(
+            self.layout, [*laid_out.concerns, *recorded.concerns(self.layout, self.records)], is_whole=not self.failures
+        )
 
     @property
     def lacks_its_picture(self) -> bool:

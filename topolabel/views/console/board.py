@@ -27,7 +27,9 @@ class DrawnTray(NamedTuple):
 
 
 class Board:
-    def __init__(self, layout: RackLayout, concerns: Sequence[Concern]) -> None:
+    def __init__(self, layout: RackLayout, concerns: Sequence[Concern], is_whole: bool = True) -> None:
+        """`is_whole` is false where something that might tell of trouble could not be read."""
+        self.is_whole = is_whole
         self.layout = layout
         self.concerns = sorted(concerns, key=lambda each: -each.urgency)
         self.of_tray: dict[str, list[Concern]] = {}  # the most urgent first
@@ -70,6 +72,8 @@ class Board:
             return f"{troubled:,} of {among} {'needs' if troubled == 1 else 'need'} attention"
         if count := sum(each.urgency > Urgency.NOTE for each in self.concerns):
             return f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} attention"
+        if not self.is_whole:
+            return "What needs attention is not known"
         return "Nothing needs attention" if racks else "No node is known"
 
     @property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from topolabel.base import hostlist
 from topolabel.base.grouping import grouped
 from topolabel.model.cables import CableHealth, Health
-from topolabel.model.nodes import Node
+from topolabel.model.nodes import Node, State
 from topolabel.model.snapshot import Snapshot
 from topolabel.topology.links.matching import host_key
 from topolabel.topology.racks import Racks
@@ -56,8 +56,19 @@ class RackLayout:
         racks.sort(key=lambda rack: (not rack.domain, hostlist.natural_key(rack.name)))
         self.racks = {rack.name: rack for rack in _with_unique_names(racks)}
         self.rack_of = {node.name: rack.name for rack in self.racks.values() for node in rack.trays}
+        are_gpus_read = not all(node.unread or node.name in self.silent for node in snapshot.nodes)
+        unknown = (node.name for node in snapshot.nodes if node.state is State.UNKNOWN and not node.is_cpu_only)
+        self.unheard = self.silent.union(unknown if are_gpus_read else ())
+        self.dark_racks = {
+            rack.name for rack in self.racks.values() if rack.domain and rack.trays[1:] and self._is_dark(rack)
+        }
         self.summary = table.summary(snapshot)
         self.bad_cables = [entry for entry in cables if entry.health is not Health.OK]
+
+    def _is_dark(self, rack: DrawnRack) -> bool:
+        """A cloud can name a rack whose GPUs no source has ever read."""
+        was_heard = any(node.last_partition or not node.unread for node in rack.trays)
+        return was_heard and self.unheard.issuperset(rack.hosts)
 
     def _place_of(self, node: Node) -> tuple[str, str | None]:
         if not node.is_cpu_only and (domain := self.names.likely_domain(node.name) or node.partition):
@@ -80,6 +91,9 @@ class RackLayout:
             return None
         return alike[0]
 
+    def tray_with_gpu(self, uuid: str | None) -> Node | None:
+        return self._by_gpu.get(uuid) if uuid else None
+
     def spelled(self, names: Iterable[str | None]) -> list[str]:
         return list(dict.fromkeys((self.tray_called(name) or Node(name)).name for name in names if name))
 
@@ -92,6 +106,10 @@ class RackLayout:
     @cached_property
     def _by_domain(self) -> dict[str, DrawnRack]:
         return {rack.domain: rack for rack in self.racks.values() if rack.domain}
+
+    @cached_property
+    def _by_gpu(self) -> dict[str | None, Node]:
+        return {gpu.uuid: node for node in self.trays.values() for gpu in node.gpus}
 
     @cached_property
     def _by_host_key(self) -> dict[str | None, list[Node]]:

@@ -5,19 +5,18 @@ from collections.abc import Iterator, Sequence
 from topolabel.base.grouping import grouped
 from topolabel.base.hostlist import brief
 from topolabel.model import finding_codes as codes
-from topolabel.model.cables import WORST_FIRST, CableHealth, Health
+from topolabel.model.cables import Health
 from topolabel.model.findings import Finding, about
-from topolabel.model.nodes import BROKEN_STATES, State
+from topolabel.model.nodes import BROKEN_STATES, FOR_FUTURE_USE, Availability, State
 from topolabel.topology.causes import Trouble, by_cause
-from topolabel.views.console.addresses import cable_name
-from topolabel.views.console.concern import Concern, PageLink, Urgency
+from topolabel.views.console import bad_links
+from topolabel.views.console.concern import Concern, Urgency
 from topolabel.views.console.layout import RackLayout
 from topolabel.views.text import as_a_consequence
 
 SILENT = "no report"
-_MOST_REFERENCES = 8
+_MOST_DETAILS = 8
 _MOST_RACKS_APART = 100
-_LINK_MARKS = {Health.DOWN: "down", Health.MISWIRED: "miswired", Health.ERRORS: "errors", Health.DEGRADED: "slow"}
 _OF_STATES = {
     codes.NODE_PENDING.name: "pending",
     codes.NODE_FAILED.name: "failed",
@@ -49,7 +48,8 @@ def concerns(layout: RackLayout, findings: Sequence[Finding]) -> list[Concern]:
     silences = list(_of_silent_trays(layout))
     told = _Told(layout, silences)
     found = [each for trouble in troubles if not told.covers(trouble) for each in _of_a_trouble(trouble, layout)]
-    return [*silences, *_of_cables(layout), *_of_nvlinks(layout), *found, *_of_untold_states(layout, findings)]
+    untold = _of_untold_states(layout, findings)
+    return [*silences, *bad_links.concerns(layout), *found, *untold, *_of_the_scheduler(layout)]
 
 
 class _Told:
@@ -74,65 +74,42 @@ class _Told:
 
 
 def _of_silent_trays(layout: RackLayout) -> Iterator[Concern]:
-    silent = (layout.trays[name] for name in sorted(layout.silent))
-    for (rack, reason), own in grouped(silent, lambda node: (layout.rack_of[node.name], node.reason)).items():
-        names = [node.name for node in own]
-        is_all = len(own) == len(layout.racks[rack].trays) > 1
-        message = f"{brief(names, 60)} did not report: {reason}."
-        down = sum(entry.health is Health.DOWN for name in names for entry in layout.cables_of.get(name, ()))
+    for name in sorted(layout.dark_racks):
+        hosts = layout.racks[name].hosts
         yield Concern(
-            urgency=Urgency.BAD if is_all else Urgency.WARN,
+            urgency=Urgency.BAD,
             mark=SILENT,
-            message=f"No tray of this rack reported ({brief(names, 60)})." if is_all else message,
-            trays=names,
+            message=f"No tray of this rack reported ({brief(hosts, 60)}).{_cables_down(hosts, layout)}",
+            trays=hosts,
+            racks=(name,),
+        )
+    silent = (layout.trays[name] for name in sorted(layout.silent) if layout.rack_of[name] not in layout.dark_racks)
+    for (rack, reason), own in grouped(silent, lambda node: (layout.rack_of[node.name], node.reason)).items():
+        hosts = [node.name for node in own]
+        message = f"{brief(hosts, 60)} did not report: {reason}.{_cables_down(hosts, layout)}"
+        yield Concern(urgency=Urgency.WARN, mark=SILENT, message=message, trays=hosts, racks=(rack,))
+
+
+def _cables_down(hosts: Sequence[str], layout: RackLayout) -> str:
+    healths = {entry.health for name in hosts for entry in layout.cables_of.get(name, ())}
+    return f" All {'its' if len(hosts) == 1 else 'their'} cables are down, too." if healths == {Health.DOWN} else ""
+
+
+def _of_the_scheduler(layout: RackLayout) -> Iterator[Concern]:
+    """Someone meant a drain, so it is only a note."""
+    out = (node for node in layout.trays.values() if node.is_out_of_service and not node.is_cpu_only)
+    for (rack, scheduling), own in grouped(out, lambda node: (layout.rack_of[node.name], node.scheduling)).items():
+        assert scheduling
+        hosts, state = [node.name for node in own], scheduling.availability
+        reason = f" ({scheduling.reason})" if scheduling.reason else ""
+        yield Concern(
+            urgency=Urgency.WARN
+            if state is Availability.DOWN and scheduling.reason != FOR_FUTURE_USE
+            else Urgency.NOTE,
+            mark=str(state),
+            message=f"{brief(hosts, 60)}: {state} in the scheduler{reason}.",
+            trays=hosts,
             racks=(rack,),
-            details=[f"{down} of {'its' if len(own) == 1 else 'their'} cables are down, too."] if down else (),
-        )
-
-
-def _of_cables(layout: RackLayout) -> Iterator[Concern]:
-    def cause(entry: CableHealth) -> tuple[str | None, ...]:
-        cable = entry.cable
-        if entry.shared_cause:
-            return entry.shared_cause, layout.rack_of.get(cable.node or "")
-        return (cable.node or cable.switch,)
-
-    bad = (e for e in layout.bad_cables if not (e.health is Health.DOWN and e.cable.node in layout.silent))
-    for own in grouped(bad, cause).values():
-        worst = min(own, key=lambda entry: WORST_FIRST.index(entry.health))
-        trays = layout.spelled(entry.cable.node for entry in own)
-        leaves = dict.fromkeys(entry.cable.switch for entry in own if not entry.cable.node)
-        racks = (*layout.racks_of(trays), *(rack for leaf in leaves for rack in layout.racks_under(leaf)))
-        names = dict.fromkeys(cable_name(entry.cable) for entry in own[:_MOST_REFERENCES])
-        yield Concern(
-            urgency=Urgency.BAD if worst.health is Health.DOWN and layout.racks_of(trays) else Urgency.WARN,
-            mark=f"{'cable' if trays else 'uplink'} {_LINK_MARKS[worst.health]}",
-            message=f"{_cables_in_words(own)} {worst.reason or ''}".strip(),
-            trays=trays,
-            racks=tuple(dict.fromkeys(racks)),
-            references=[PageLink(kind="cables", name=name, label=f"cable {name}") for name in names],
-        )
-
-
-def _cables_in_words(entries: Sequence[CableHealth]) -> str:
-    states = " or ".join(dict.fromkeys(_LINK_MARKS[entry.health].replace("errors", "erring") for entry in entries))
-    if len(entries) == 1:
-        return f"The cable from {' to '.join(entries[0].cable.ends)} is {states}."
-    owners = brief((entry.cable.node or entry.cable.switch or "an unknown switch" for entry in entries), 60)
-    return f"{len(entries)} cables of {owners} are {states}."
-
-
-def _of_nvlinks(layout: RackLayout) -> Iterator[Concern]:
-    faults = (fault for fault in layout.snapshot.link_faults if fault.nvlink)
-    for own in grouped(faults, lambda fault: (layout.racks_of(layout.spelled([fault.node])), fault.health)).values():
-        trays, first = layout.spelled(fault.node for fault in own), own[0]
-        what = first.name if len(own) == 1 else f"{len(own)} NVLinks of {brief(trays, 60)}, first {first.name}"
-        yield Concern(
-            urgency=Urgency.BAD if first.health is Health.DOWN else Urgency.WARN,
-            mark=f"NVLink {_LINK_MARKS[first.health]}",
-            message=f"{what}: {first.health}. {first.reason}",
-            trays=trays,
-            racks=layout.racks_of(trays),
         )
 
 
@@ -155,7 +132,7 @@ def _of_a_trouble(trouble: Trouble, layout: RackLayout) -> Iterator[Concern]:
             message=layout.names.in_words(finding.message),
             trays=() if is_general or cause.code in _OF_RACKS else finding.nodes,
             racks=racks,
-            details=[layout.names.in_words(as_a_consequence(each)) for each in following[:_MOST_REFERENCES]],
+            details=[layout.names.in_words(as_a_consequence(each)) for each in following[:_MOST_DETAILS]],
         )
 
 

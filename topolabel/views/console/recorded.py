@@ -36,13 +36,13 @@ def _of_blames(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
     faults = (
         fault
         for fault in sorted(records.faults, key=lambda fault: -fault.time)
-        if fault.cause == "hardware" and records.cleared.get(fault.node or "", -1) < fault.time
+        if fault.cause == "hardware" and not _is_cleared(fault, layout, records.cleared)
     )
     for part, own in grouped(faults, lambda fault: fault.part).items():
         latest, jobs = own[0], {fault.job.partition(".")[0]: fault for fault in reversed(own)}
         newest = sorted(jobs.values(), key=lambda fault: -fault.time)[:_MOST_JOBS]
         urgency = max(_BY_CONFIDENCE.get(fault.confidence, Urgency.NOTE) for fault in own)
-        trays = layout.spelled([latest.node])
+        trays = trays_at_stake(latest, layout) if latest.node else []
         who = f"Job {latest.job} blames" if len(jobs) == 1 else f"{counted(len(jobs), 'job')} blame"
         yield Concern(
             urgency=urgency,
@@ -55,6 +55,21 @@ def _of_blames(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
             is_of_the_switches=not latest.node and latest.kind in _IN_A_RACKS_SWITCHES,
             is_a_blame=True,
         )
+
+
+def trays_at_stake(fault: Fault, layout: RackLayout) -> list[str]:
+    """Its tray, under a new name if its host was renamed; or all the trays of the rack whose switches it blames."""
+    if fault.node:
+        tray = layout.tray_called(fault.node) or layout.tray_with_gpu(fault.gpu_uuid)
+        return [tray.name if tray else fault.node]
+    rack = layout.rack_called(fault.domain) if fault.kind in _IN_A_RACKS_SWITCHES else None
+    return rack.hosts if rack else []
+
+
+def _is_cleared(fault: Fault, layout: RackLayout, cleared: Mapping[str, float]) -> bool:
+    trays = trays_at_stake(fault, layout)
+    since = sum(cleared.get(name, -1) >= fault.time for name in trays)
+    return cleared.get(fault.node or "", -1) >= fault.time or 2 * since > len(trays)
 
 
 def _of_burn_ins(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:

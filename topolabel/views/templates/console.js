@@ -174,6 +174,16 @@ document.addEventListener("keydown", (event) => {
   search.select();
 });
 
+// A saved page knows each tray by one name, which may be longer or shorter than the one in the address.
+function findTrayOfAddress() {
+  if (!location.hash.startsWith("#trays/") || byId(location.hash.slice(1))) return;
+  const wanted = shortName(location.hash.slice(1).toLowerCase());
+  const alike = all(".opened li[id]").filter((tray) => shortName(tray.id.toLowerCase()) === wanted);
+  if (alike.length === 1) location.replace(`#${alike[0].id}`);
+}
+addEventListener("hashchange", findTrayOfAddress);
+findTrayOfAddress();
+
 // The part of an address after # does not reach the server, but must outlast the sign-in.
 if (byId("token")) byId("token").form.elements.next.value += location.hash;
 if (byId("map")) readAddress();

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from topolabel.model.nodes import Availability, Node, Scheduling
+from topolabel.model.nodes import FOR_FUTURE_USE, Availability, Node, Scheduling
 from topolabel.model.readings import Reading, Trust
 
 # The first row with one of a node's state words decides. Drain advice is withheld for a drained or down node, so
@@ -91,7 +91,7 @@ def _reason(record: NodeRecord) -> str | None:
     if record.reason:
         return record.reason
     if "FUTURE" in record.state:
-        return "defined for future use"
+        return FOR_FUTURE_USE
     return "not responding" if "NOT_RESPONDING" in record.state else None
 
 
