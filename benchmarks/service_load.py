@@ -54,12 +54,9 @@ def as_raw_log(text, number, size):
 
 class Bench:
     def __init__(self, folder, *options):
-        self.start = partial(
-            Daemon,
-            folder / "log",
-            ["serve", "--from", save(folder, "smi", dumps.nvidia_smi(CLUSTER)), "--db", folder / "db", *options],
-            {},
-        )
+        kept = ["--db", folder / "db", "--history", folder / "history"]  # as in the chart
+        arguments = ["serve", "--from", save(folder, "smi", dumps.nvidia_smi(CLUSTER)), *kept, *options]
+        self.start = partial(Daemon, folder / "log", arguments, {})
         self.server = self.start()
         self.call = Client(self.server)
         eventually(lambda: self.server.status("/readyz") != 503)

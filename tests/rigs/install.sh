@@ -4,7 +4,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 rigs=${TOPOLABEL_RIGS:-$HOME/.cache/topolabel-rigs}
 jobs=$rigs/slurm-forky-jobs
-packages=(ibsim-utils infiniband-diags iproute2 opensm openssh-client openssl prometheus chromium systemd)
+packages=(ibsim-utils infiniband-diags iproute2 opensm openssh-client openssl prometheus chromium systemd curl jq)
 
 mkdir -p "$rigs"
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1 || [ ! -e "$rigs/slurm-forky/PACKAGES" ] || [ ! -e "$jobs/READY" ] ||

@@ -1,6 +1,7 @@
 """The bounds on work in flight. Work is held by events, never by the clock."""
 
 import asyncio
+import resource
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,19 @@ def test_one_large_body_is_read_at_a_time(serve):
         call("POST", f"{session}/observation", observation([]), 201)
     eventually(lambda: call.pool.request("POST", f"{call.server.url}{session}/observation", json=large).status == 201)
     assert "8388608 bytes" in call("POST", "/v2/attributor", b" " * (8 * LARGE_BODY + 1), 413)
+
+
+def test_a_request_for_which_there_is_no_memory_gets_503_and_the_server_goes_on(serve):
+    call = serve()
+    route = f"{call.open(['n1'])}/observation"
+    call("POST", route, observation([]), 201)
+    eventually(lambda: call.server.status("/readyz") == 200)
+    # One character outside ASCII makes each of the others take four bytes.
+    large = b'{"context": {"source": "", "format": ""}, "body": "' + b"x" * 40 * LARGE_BODY + b'\\ud83d\\ude80"}'
+    limit = int(call.server.megabytes("VmData") + 150) * LARGE_BODY
+    resource.prlimit(call.server.process.pid, resource.RLIMIT_DATA, (limit, limit))
+    assert "ran out of memory" in call("POST", route, large, 503)
+    call("POST", route, observation([], "applog"), 201)
 
 
 def test_a_request_that_waits_too_long_is_refused_and_takes_no_place():

@@ -20,7 +20,7 @@ from topolabel.server.bodies import excerpt
 from topolabel.server.console import api_page, cluster_pages, record_pages
 from topolabel.server.console.visit import Visit
 from topolabel.server.gate import HEALTH_ROUTES, Gate
-from topolabel.server.state import RefusalError, ServerState, as_json
+from topolabel.server.state import RefusalError, ServerState, as_json, out_of_memory
 from topolabel.views.burn_in_metrics import BurnInMetrics
 from topolabel.views.link_metrics import LinkMetrics
 
@@ -48,8 +48,8 @@ def build(server: ServerState, token: str | None) -> Access:
         return RefusalError(503, str(error)).response()
 
     @app.exception_handler(MemoryError)
-    def out_of_memory(request: Request, error: MemoryError) -> Response:
-        return unavailable(request, TopolabelError("the server ran out of memory"))
+    async def no_memory(request: Request, error: MemoryError) -> Response:
+        return out_of_memory().response()
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from topolabel.operations.config import ServerSettings
 from topolabel.server.lanes import Lanes
-from topolabel.server.state import RefusalError
+from topolabel.server.state import RefusalError, out_of_memory
 
 HEALTH_ROUTES = frozenset({"/healthz", "/v1/healthz", "/v2/healthz", "/latest/healthz", "/readyz"})
 _LARGEST_PARSED_WHOLE = 8 * 1024**2  # bytes; only an observation is read piece by piece
@@ -47,7 +47,10 @@ class Gate:
             limit = min(limit, _LARGEST_PARSED_WHOLE)
         _check_size(size or 0, limit)
         async with self.lanes.of(scope["path"], size).turn():
-            waiting = [await _whole_body(receive, limit)]
+            try:
+                waiting = [await _whole_body(receive, limit)]
+            except MemoryError:
+                raise out_of_memory() from None
 
             async def replay() -> Message:
                 return waiting.pop() if waiting else await receive()

@@ -9,6 +9,7 @@ from fastapi import Response
 
 from topolabel.base.clock import now
 from topolabel.base.errors import SourceError, WriteError
+from topolabel.base.logs import log
 from topolabel.model.snapshot import Snapshot
 from topolabel.operations import links
 from topolabel.operations.config import Config
@@ -41,6 +42,11 @@ class RefusalError(Exception):
         if self.status in _RETRY_AFTER:
             response.headers["Retry-After"] = str(_RETRY_AFTER[self.status])
         return response
+
+
+def out_of_memory() -> RefusalError:
+    log.error("ran out of memory while serving a request")
+    return RefusalError(503, "the server ran out of memory")
 
 
 def as_json(body: Any, status: int = 200) -> Response:
