@@ -12,7 +12,7 @@ from tests.rigs import eventually, loopback
 from tests.server.client import observation
 from topolabel.operations.config import ServerSettings
 from topolabel.server import gate
-from topolabel.server.lanes import LARGE_BODY, Lane
+from topolabel.server.lanes import LARGE_BODY, Lane, Lanes
 from topolabel.server.state import RefusalError
 
 
@@ -67,6 +67,21 @@ def test_a_request_for_which_there_is_no_memory_gets_503_and_the_server_goes_on(
     resource.prlimit(call.server.process.pid, resource.RLIMIT_DATA, (limit, limit))
     assert "ran out of memory" in call("POST", route, large, 503)
     call("POST", route, observation([], "applog"), 201)
+
+
+@pytest.mark.parametrize(
+    ("path", "size", "work"),
+    [
+        ("/v2/attributor/1/observation", None, "large bodies"),
+        ("/v2/attributor/1/observation", LARGE_BODY, "other requests"),
+        ("/v1/attributor/1/attribution", 0, "verdicts"),
+        ("/", 0, "pages"),
+        ("/console/search", 0, "pages"),
+        ("/metrics", 0, "other requests"),
+    ],
+)
+def test_each_kind_of_request_has_its_lane(path, size, work):
+    assert Lanes(ServerSettings()).of(path, size).work == work
 
 
 def test_a_request_that_waits_too_long_is_refused_and_takes_no_place():

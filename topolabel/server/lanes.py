@@ -10,6 +10,7 @@ from topolabel.server.state import RefusalError
 LARGE_BODY = 1024**2  # bytes
 # Python runs one thread at a time, so more would finish nothing sooner, and would slow the health checks.
 _OTHERS_AT_ONCE = 8
+_PAGES_AT_ONCE = 4
 
 
 class Lane:
@@ -43,10 +44,13 @@ class Lanes:
     def __init__(self, limits: ServerSettings) -> None:
         self.large_bodies = Lane("large bodies", 1, limits)
         self.verdicts = Lane("verdicts", limits.max_verdicts, limits)
+        self.pages = Lane("pages", _PAGES_AT_ONCE, limits)  # they wait for the first reading of the sources
         self.others = Lane("other requests", _OTHERS_AT_ONCE, limits)
 
     def of(self, path: str, body_size: int | None) -> Lane:
         """A body of unknown size may be a large one."""
         if body_size is None or body_size > LARGE_BODY:
             return self.large_bodies
+        if path == "/" or path.startswith("/console"):
+            return self.pages
         return self.verdicts if path.endswith("/attribution") else self.others
