@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.rigs import eventually, loopback
-from tests.server.client import observation
+from tests.server.client import create, observation
 from topolabel.operations.config import ServerSettings
 from topolabel.server import gate
 from topolabel.server.lanes import LARGE_BODY, Lane, Lanes
@@ -53,7 +53,8 @@ def test_one_large_body_is_read_at_a_time(serve):
         assert "busy with large bodies" in call("POST", f"{session}/observation", large, 503)
         call("POST", f"{session}/observation", observation([]), 201)
     eventually(lambda: call.pool.request("POST", f"{call.server.url}{session}/observation", json=large).status == 201)
-    assert "8388608 bytes" in call("POST", "/v2/attributor", b" " * (8 * LARGE_BODY + 1), 413)
+    assert "2000000 values" in call("POST", "/v2/attributor", b"[" + b"[]," * 1_000_000 + b"0]", 413)
+    call("POST", "/v2/attributor", create(["n1"], name="x" * 9 * LARGE_BODY), 201)
 
 
 def test_a_request_for_which_there_is_no_memory_gets_503_and_the_server_goes_on(serve):

@@ -11,7 +11,7 @@ from topolabel.server.lanes import Lanes
 from topolabel.server.state import RefusalError, out_of_memory
 
 HEALTH_ROUTES = frozenset({"/healthz", "/v1/healthz", "/v2/healthz", "/latest/healthz", "/readyz"})
-_LARGEST_PARSED_WHOLE = 8 * 1024**2  # bytes; only an observation is read piece by piece
+_MOST_VALUES = 2_000_000  # in a body that is parsed whole; only an observation is read piece by piece
 # A caller who stalls must not keep a place in a lane.
 _TIME_FOR_ANY_BODY = 10  # seconds
 _SLOWEST_BODY = 256 * 1024  # bytes a second, after that
@@ -43,14 +43,14 @@ class Gate:
     async def _serve_in_turn(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, limit = Headers(scope=scope), self.limits.max_body_bytes
         size = None if "transfer-encoding" in headers else int(headers.get("content-length") or 0)
-        if not scope["path"].endswith("/observation"):
-            limit = min(limit, _LARGEST_PARSED_WHOLE)
         _check_size(size or 0, limit)
         async with self.lanes.of(scope["path"], size).turn():
             try:
                 waiting = [await _whole_body(receive, limit)]
             except MemoryError:
                 raise out_of_memory() from None
+            if not scope["path"].endswith("/observation"):
+                _check_values(waiting[0]["body"])
 
             async def replay() -> Message:
                 return waiting.pop() if waiting else await receive()
@@ -62,6 +62,12 @@ class Gate:
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise RefusalError(413, f"the body is over the limit of {limit} bytes; send it in parts")
+
+
+def _check_values(body: bytes) -> None:
+    """A parsed value takes up to thirty times its bytes, so the size alone does not bound the memory."""
+    if sum(map(body.count, (b",", b"[", b"{"))) > _MOST_VALUES:
+        raise RefusalError(413, f"the body holds over {_MOST_VALUES} values")
 
 
 async def _whole_body(receive: Receive, limit: int) -> Message:
