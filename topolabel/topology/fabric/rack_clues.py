@@ -29,6 +29,14 @@ class RackClues:
         self._rack_by_name = cache(_rack_by_name)
 
     def choose(self, host: str, groups: Sequence[Collection[str]]) -> int | None:
+        """For a host that is torn between these groups, of which the widest comes first."""
+        if (home := self.home_of(host, groups)) is not None:
+            return home
+        # A host of another kind, such as a subnet manager's, is often cabled to two groups on purpose.
+        is_a_tray = host in self._domains or name_pattern(host) in map(name_pattern, chain.from_iterable(groups))
+        return None if is_a_tray else 0
+
+    def home_of(self, host: str, groups: Sequence[Collection[str]]) -> int | None:
         """The position of the only group that has others of the host's rack."""
         for rack_of in (self._domains.get, self._rack_by_name):
             if rack := rack_of(host):

@@ -89,7 +89,7 @@ def _drop_the_unconfirmed(graph: Graph, leaves: list[Group], clues: RackClues) -
     for position, leaf in enumerate(leaves):
         if last := few_cables.on_their_last_rail(graph, leaf.switches, leaf.hosts):
             others = [each.hosts - last if each is leaf else each.hosts for each in leaves]
-            unconfirmed = [host for host in last if clues.choose(host, others) != position]
+            unconfirmed = [host for host in last if clues.home_of(host, others) != position]
             leaf.hosts = leaf.hosts.difference(unconfirmed)
             leaf.weight = len(leaf.hosts)
             dropped += unconfirmed
