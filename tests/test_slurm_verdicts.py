@@ -168,7 +168,9 @@ def each_run_gets_its_verdict_through_the_epilog(site):
     eventually((site.work / "began").exists, "the first run")
     site.check("scontrol", "requeue", job)
     eventually(lambda: site.check("squeue", "-h", "-j", job, "-o", "%T") == "PENDING", "the requeue")
-    site.check("scontrol", "update", f"JobId={job}", "StartTime=now")
+    site.check(
+        "scontrol", "update", f"JobId={job}", "StartTime=now+2"
+    )  # runs are told apart by the second of their start
     site.spooled(3)
     site.wait(job)
     site.wait(passes)
