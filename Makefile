@@ -13,9 +13,10 @@ demo: $(VENV)/run.stamp
 	rm -rf build/demo
 	$(BIN)/topolabel demo --save build/demo
 
+# Four workers pay even on two cores, since many tests wait for real daemons.
 test: $(VENV)/dev.stamp
 	$(BIN)/python -m compileall -q topolabel tests/rigs
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n 4
 
 test-image: $(VENV)/dev.stamp
 	tests/rigs/install-image.sh
