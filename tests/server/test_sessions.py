@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.server.client import create
+from tests.server.client import create, observation
 from tests.support import ROOT
 from topolabel import rules
 from topolabel.base.digest import digest
 from topolabel.collectors.logs.matcher import Matcher
+from topolabel.demo.incidents import FAULT, InjectedLine, link_down
 from topolabel.operations.config import ServerSettings
 from topolabel.server import bodies, json_reader
 from topolabel.server import sessions as module
@@ -144,3 +145,38 @@ def test_the_reader_agrees_with_pythons_own(pieces):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_reader, "_STEP", 2)
         assert outcome(json_reader.values_of_list, text) == outcome(json.loads, text)
+
+
+def test_a_verdict_without_the_evidence_replaces_none_that_had_it(serve):
+    call = serve()
+
+    def stored_after(*lines, name):
+        session = call.open(["n1"], name=name)
+        if lines:
+            call("POST", f"{session}/observation", observation(lines))
+        call("GET", f"{session}/attribution")
+        return [origin["link"] for origin in call("GET", "/v2/verdicts/1")["origins"]]
+
+    assert stored_after(InjectedLine(time=FAULT, host="n1", text=link_down(14)), name="first") == [14]
+    assert stored_after(name="empty") == [14]
+    assert stored_after(InjectedLine(time=FAULT, host="n1", text=link_down(3)), name="corrected") == [3]
+
+
+def test_nothing_is_acknowledged_once_the_database_is_gone(serve, tmp_path):
+    call = serve()
+    session = call.open(["n1"])
+    (tmp_path / "db").rename(tmp_path / "elsewhere")
+    line = InjectedLine(time=FAULT, host="n1", text=link_down(14))
+    assert "deleted or replaced" in call("POST", f"{session}/observation", observation([line]), 503)
+
+
+def test_a_wrong_unit_or_shape_is_told(serve):
+    call = serve()
+    route = f"{call.open(['n1'])}/observation"
+    lines = [InjectedLine(time=FAULT / factor, host="n1", text=link_down(14)) for factor in (1, 1e3, 1e6, 1e9)]
+    assert call("POST", route, observation(lines))["ingest"] == {"accepted": 1, "dropped": {"outside_window": 3}}
+    refused = call("POST", route, observation([], "node_metrics", format="prometheus_metrics") | {"body": "[{}]"}, 400)
+    assert '"timestamp": SECONDS' in refused["message"]
+    assert {"400", "404", "409", "413", "503"} <= call("GET", "/openapi.json")["paths"][
+        "/v2/attributor/{att_id}/observation"
+    ]["post"]["responses"].keys()

@@ -104,6 +104,7 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
 
     @v2.post("/attributor", status_code=201)
     def create_session(body: Create) -> Response:
+        """Opens a session for one job, and answers with its `attributor_id`."""
         return create(body, "NewResponseV2")
 
     @v1.post("/attributor", status_code=201)
@@ -112,6 +113,7 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
 
     @v2.get("/attributor/{att_id}/attribution")
     def get_verdict(att_id: str, include_decision_graph: bool = False) -> Response:
+        """The `verdict` and its `symptoms`, on the evidence so far. The field `topolabel` holds it whole."""
         return as_json(responses.v2(*judge(att_id), include_decision_graph))
 
     @v1.get("/attributor/{att_id}/attribution")
@@ -119,6 +121,7 @@ def routers(server: ServerState) -> dict[str, APIRouter]:
         return as_json(responses.v1(*judge(att_id)))
 
     def observe(att_id: str, body: Observation) -> Response:
+        """Adds evidence. It answers with the `observation_id`, and under `ingest` what was accepted and dropped."""
         ingest = Ingest(body, matcher)
         number = sessions.add(att_id, body, ingest)
         counts = {"accepted": ingest.accepted, "dropped": ingest.dropped}

@@ -35,6 +35,10 @@ ObservationSource = Literal[
 ]
 _METRIC = re.compile(r"metric_name: (\w+), metric_value: ([^,]+),.*?node: ([^,]*)(?:, component: (.*))?")
 _LOGS = ("applog", "syslog", "health_check", "network_syslog")
+_FORMAT_NAMES = (
+    "entry_timeseries, raw_log, raw_loki_streams, loki_dict_list, prometheus_metrics, string_list, ufmlog or "
+    "csp_event_list."
+)
 
 
 class Interval(BaseModel):
@@ -51,7 +55,7 @@ class Interval(BaseModel):
 class ObservationContext(BaseModel):
     time_interval: Interval | None = Field(default=None, description="Only for entry_timeseries.")
     source: ObservationSource
-    format: str = "entry_timeseries"
+    format: str = Field(default="entry_timeseries", description=_FORMAT_NAMES)
     resources: Any = Field(default=None, description=IGNORED)
     is_prefiltered: bool | None = Field(default=None, description=IGNORED)
     domain: str | None = Field(default=None, description="For network_syslog: the rack's ClusterUUID.")
@@ -59,7 +63,7 @@ class ObservationContext(BaseModel):
 
 class Observation(BaseModel):
     context: ObservationContext
-    body: str
+    body: str = Field(description="The entries in that format. JSON goes inside the string.")
 
 
 class _Resource(BaseModel):
@@ -189,6 +193,12 @@ def _lacks_its_time(entry: ObservedEntry, context: ObservationContext) -> bool:
     return entry.time is None and (context.source in ("syslog", "health_check", "csp_event") or entry.value is not None)
 
 
+def _is_within(moment: float, start: float | None, end: float | None) -> bool:
+    """A present time that was sent in a coarser unit than nanoseconds reads as January 1970."""
+    is_in_another_unit = any(1.5e9 < moment * factor < 4e9 for factor in (1e3, 1e6, 1e9))
+    return (start or 0) <= moment <= (end or 2**35) and not is_in_another_unit
+
+
 # Format -> its reader, and the sources that may use it (none for any).
 _FORMATS: dict[str, tuple[Callable[[str], Iterator[ObservedEntry]], tuple[str, ...]]] = {
     "entry_timeseries": (_entry_timeseries, ()),
@@ -200,6 +210,12 @@ _FORMATS: dict[str, tuple[Callable[[str], Iterator[ObservedEntry]], tuple[str, .
     "ufmlog": (_ufm_log, ("ufmlog",)),
     "csp_event_list": (_cloud_events, ("csp_event",)),
     "prometheus_metrics": (_prometheus, ("node_metrics", "nvlink_metrics", "ib_metrics", "eth_metrics")),
+}
+_SHAPES = {
+    "entry_timeseries": '[{"body": LINE, "ts": NANOSECONDS, "resources": [{"kind": "node", "hostname": HOST}]}]',
+    "raw_loki_streams": '[{"stream": {"node_name": HOST}, "values": [["NANOSECONDS", LINE]]}]',
+    "loki_dict_list": '[{"values": [["NANOSECONDS", LINE]]}]',
+    "prometheus_metrics": '[{"metric": NAME, "value": NUMBER, "timestamp": SECONDS, "node": HOST}]',
 }
 
 
@@ -227,7 +243,7 @@ class Ingest:
         for entry in self._entries():
             if _lacks_its_time(entry, context):
                 self.dropped["no_timestamp"] += 1
-            elif entry.time is not None and not (start or 0) <= entry.time <= (end or 2**35):
+            elif entry.time is not None and not _is_within(entry.time, start, end):
                 self.dropped["outside_window"] += 1
             elif entry.host and not is_host_name(entry.host.replace(":", "0")):  # it may have a port
                 self.dropped["unknown_node"] += 1
@@ -246,4 +262,7 @@ class Ingest:
             entries = self._read(self.observation.body)
             yield from map(_as_a_line, entries) if context.source == "ufmlog" else entries
         except (InputError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-            raise RefusalError(400, {"model_type": "InvalidObservationBodyError", "format": context.format}) from None
+            shape = _SHAPES.get(context.format, "a JSON list")
+            message = f"after {self.accepted + self.dropped.total()} entries, the body is not of the form {shape}"
+            error = {"model_type": "InvalidObservationBodyError", "format": context.format, "message": message}
+            raise RefusalError(400, error) from None

@@ -19,7 +19,7 @@ def router(server: ServerState) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=1000, description="100 unless given, and 1,000 at most.")] = 100,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> Response:
-        """A line for each stored verdict, the newest first."""
+        """The stored verdicts, newest first: each one's `key`, its job's `id` and `end`, and a `summary`."""
         rows = store.latest(limit, offset, q, failed_only=failed)
         return as_json([row._asdict() | {"start": stamp(row.start), "end": stamp(row.end)} for row in rows])
 

@@ -168,7 +168,8 @@ def router(server: ServerState) -> APIRouter:
     jobs = GenerateQueue(server.config.request_aggregation_delay or 0)
     # Only a request for the same nodes, with the same credentials, is given an earlier one's readings.
     stand_ins_of = lru_cache(_REMEMBERED_REQUESTS)(lambda key: StandIns(history=None))
-    documented = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
+    schema = {"$ref": "#/components/schemas/GenerateRequest"}
+    documented = {"requestBody": {"content": {"application/json": {"schema": schema}}}}
 
     def submit(body: bytes) -> str:
         asked = _parse(body)
@@ -188,7 +189,7 @@ def router(server: ServerState) -> APIRouter:
 
     @routes.get("/v1/topology")
     def topology(uid: str = "") -> Response:
-        """The result; 202 while it is pending."""
+        """The result for the uid that generate gave, which must be sent."""
         if not uid:
             raise RefusalError(400, "must specify request uid")
         return jobs.answer(uid).response()

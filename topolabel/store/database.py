@@ -77,6 +77,8 @@ MIGRATIONS = [
 
 class Database:
     _last_fault: tuple[float, str] | None = None
+    _file = ""  # none while it is being opened, and for one in memory
+    _inode: int | None = None
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -116,6 +118,8 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        if _inode_of(self._file) != self._inode:  # SQLite would go on writing to a file that no one can open again
+            raise WriteError(f"the database {self.path} was deleted or replaced; restart topolabel")
         try:
             with self._lock, self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
@@ -133,8 +137,6 @@ class Database:
         """Raises unless what is written now would be there after a restart."""
         if self._last_fault and time.monotonic() - self._last_fault[0] < _FAULT_LIFE:
             raise WriteError(self._last_fault[1])
-        if _inode_of(self._file) != self._inode:
-            raise WriteError(f"the database {self.path} was deleted or replaced; restart the server")
         with self.transaction() as sql:
             sql.execute(f"PRAGMA user_version = {self._stored_format()}")  # a real write that changes nothing
             if self._file:

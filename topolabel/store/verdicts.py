@@ -25,14 +25,20 @@ class WholeVerdict(NamedTuple):
 
 
 class VerdictStore:
-    """A verdict replaces any earlier one of the same execution. `since` is held against a job's end."""
+    """A verdict replaces an earlier one of the same execution, unless it lacks that one's evidence.
+
+    `since` is held against a job's end.
+    """
 
     def __init__(self, database: Database) -> None:
         self.database = database
 
     def add(self, verdicts: Sequence[WholeVerdict]) -> None:
         stored = time.time()
-        verdicts = list({verdict.row.key: verdict for verdict in verdicts}.values())
+        by_key = {verdict.row.key: verdict for verdict in verdicts}
+        earlier = self.database.select(f"SELECT key, rule FROM faults WHERE key IN {_LISTED}", json.dumps(list(by_key)))
+        outranked = {key for key, rule in earlier if key in by_key and _could_not_find(by_key[key], rule)}
+        verdicts = [verdict for key, verdict in by_key.items() if key not in outranked]
         rows = (
             storable([*row, row.end or row.start or stored, stored, json.dumps(data, separators=(",", ":"))])
             for row, _, data in verdicts
@@ -126,3 +132,10 @@ class VerdictStore:
         (latest,) = self.database.select("SELECT max(time) FROM sightings WHERE time <= ?", time.time() + 86400)[0]
         query = f"{_SIGHTINGS} WHERE {condition} AND +time > ?"
         return self.database.records(Sighting, query, *values, (latest or 0) - _REMEMBERED)
+
+
+def _could_not_find(verdict: WholeVerdict, rule: str) -> bool:
+    """It was not given what that rule reads, or it names nothing and could not read all that it was given."""
+    if any(each["rule"] == rule for each in verdict.data.get("rules_skipped", ())):
+        return True
+    return not verdict.faults and any(each["status"] == "error" for each in verdict.data.get("connector_reports", ()))
