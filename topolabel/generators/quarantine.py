@@ -300,7 +300,7 @@ def _why(node: Node, faults: Sequence[Fault], failure: BurnInFault | None) -> tu
     """The reason, which is one plain line, and the evidence."""
     if faults:
         first = faults[0]
-        reason = f"{_FOR_A_VERDICT}{first.job}: {first.part} ({first.rule})"
+        reason = f"{_FOR_A_VERDICT}{first.job_name}: {first.part} ({first.rule})"
         evidence = first.evidence or first.action
     elif failure:
         reason = f"{_FOR_A_BURN_IN}on {failure.plane} ({failure.reason}): {failure.evidence.rstrip('.')}"

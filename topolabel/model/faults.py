@@ -43,5 +43,10 @@ class Fault(NamedTuple):
         return self.time > known + (0 if (self.job_start or 0) > known else GRACE)
 
     @property
+    def job_name(self) -> str:
+        """After the word "job". One that was described by hand has that word for its id."""
+        return "(no id)" if self.job == "job" else self.job
+
+    @property
     def blames_its_node(self) -> bool:
         return bool(self.node) and self.cause == "hardware" and self.confidence == "high"

@@ -19,7 +19,7 @@ _LONGEST_TEXT = 3000
 
 
 def of_fault(fault: Fault) -> Notice:
-    lines = [f"Job {fault.job}: a fault of {fault.part} ({fault.confidence} confidence).", fault.action]
+    lines = [f"Job {fault.job_name}: a fault of {fault.part} ({fault.confidence} confidence).", fault.action]
     return Notice(
         kind="verdict",
         cause=fault.part,

@@ -123,7 +123,7 @@ def _holds(held: Sequence[HeldNode], scheduler: str, db: str | None) -> Iterator
             for_a_state.append(each)
         else:
             by_hand = f"topolabel quarantine --scheduler {scheduler} --release {each.node} --apply"
-            by_repair = "" if each.is_for_a_burn_in else " by way of the repair partition,"
+            by_repair = "" if each.is_for_a_burn_in else " or once it has been through the repair partition,"
             returns = f"It returns once it passes `{burn_in}`,{by_repair} or by `{by_hand}`."
             text = f"Repair {each.node}. {returns} Held for {each.reason}."
             yield Advice(kind=Chore.HELD, text=text, nodes=[each.node])

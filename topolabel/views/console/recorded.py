@@ -43,7 +43,7 @@ def _of_blames(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
         newest = sorted(jobs.values(), key=lambda fault: -fault.time)[:_MOST_JOBS]
         urgency = max(_BY_CONFIDENCE.get(fault.confidence, Urgency.NOTE) for fault in own)
         trays = trays_at_stake(latest, layout) if latest.node else []
-        who = f"Job {latest.job} blames" if len(jobs) == 1 else f"{counted(len(jobs), 'job')} blame"
+        who = f"Job {latest.job_name} blames" if len(jobs) == 1 else f"{counted(len(jobs), 'job')} blame"
         yield Concern(
             urgency=urgency,
             mark="blamed",
@@ -51,7 +51,7 @@ def _of_blames(layout: RackLayout, records: OpenRecords) -> Iterator[Concern]:
             trays=trays,
             racks=layout.racks_of(trays) or _rack_of_domain(layout, latest.domain),
             details=[latest.action],
-            references=[PageLink(kind="verdicts", name=fault.key, label=f"job {fault.job}") for fault in newest],
+            references=[PageLink(kind="verdicts", name=fault.key, label=f"job {fault.job_name}") for fault in newest],
             is_of_the_switches=not latest.node and latest.kind in _IN_A_RACKS_SWITCHES,
             is_a_blame=True,
         )
