@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 BUILDER ?= buildah
 HELM ?= helm
-IMAGE ?= localhost/topolabel:0.1.0
+IMAGE ?= localhost/topolabel:0.2.0
 EXTRAS ?=
 
 .PHONY: docs demo test test-image lint bench lock image manifest

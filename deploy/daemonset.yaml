@@ -126,7 +126,7 @@ spec:
             - "--gpu-clique=auto"
             - "--label-profile=default"
             - --log-format=text
-          image: "localhost/topolabel:0.1.0"
+          image: "localhost/topolabel:0.2.0"
           imagePullPolicy: IfNotPresent
           env:
           - name: NODE_NAME

@@ -1,6 +1,6 @@
 image:
   # No image is published. `make image IMAGE=...` builds one.
-  name: localhost/topolabel:0.1.0
+  name: localhost/topolabel:0.2.0
   pullPolicy: IfNotPresent
   pullSecrets: []
   # What `make image EXTRAS=...` was given: gcp, oci, nebius, nmx-c or all. The provider of each name needs it.

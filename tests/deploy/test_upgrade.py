@@ -10,10 +10,12 @@ from tests.deploy.rendering import ALL_PARTS, MANIFEST, ON, as_stream, merged, r
 from tests.rigs import program
 from tests.rigs.chart import CHART, NAMESPACE
 from tests.support import ROOT, save, script
+from topolabel import __version__
 from topolabel.demo import dumps
 from topolabel.demo.cluster import Cluster
 from topolabel.model import label_keys as keys
 
+NEW_IMAGE = f"image.name=localhost/topolabel:{__version__}"
 RELEASED = ROOT / "tests/released/0.1.0/chart"
 RELEASED_VALUES = merged(ALL_PARTS, {"slinky": ON, "server": {"mayLabel": True}})
 IN_NAMESPACE = f"/api/v1/namespaces/{NAMESPACE}"
@@ -46,7 +48,7 @@ def test_helm_upgrades_the_released_chart_in_place(kube, install, tmp_path):
     kube.api("PATCH", f"{IN_NAMESPACE}/configmaps/topolabel-fabric", {"data": {"scan": "kept"}})
     before = uids(kube, old)
 
-    kube.tool("helm", "upgrade", "topolabel", CHART, "-n", NAMESPACE, "--reuse-values")
+    kube.tool("helm", "upgrade", "topolabel", CHART, "-n", NAMESPACE, "--reuse-values", "--set", NEW_IMAGE)
     with_the_old_values = kube.tool("helm", "get", "manifest", "topolabel", "-n", NAMESPACE)
     release = install(RELEASED_VALUES)
     assert kube.tool("helm", "get", "manifest", "topolabel", "-n", NAMESPACE) == with_the_old_values

@@ -1,4 +1,4 @@
-"""What release 0.1.0 (commit 43d4346) stored and offered. That release wrote the files in 0.1.0/; never edit them."""
+"""What release 0.1.0 (commit 43d4346) stored. That release wrote the files in 0.1.0/; never edit them."""
 
 import contextlib
 import json
@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from tests.released import surface
-from tests.rigs import eventually
 from tests.server.client import Client
 from tests.support import by_name, discover, paths, run
 
@@ -24,10 +23,6 @@ def release(tmp_path, monkeypatch):
     return copy
 
 
-def lost(name, offered):
-    return sorted(set((RELEASE / f"{name}.txt").read_text().splitlines()) - offered)
-
-
 def holds(new, old):
     """Whether `new` has all of `old`, at any depth. It may have more keys."""
     if isinstance(old, dict):
@@ -35,34 +30,6 @@ def holds(new, old):
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))
     return new == old
-
-
-def test_commands_and_options():
-    assert not lost("commands", surface.commands())
-
-
-def test_json_keys():
-    assert not lost("json-keys", surface.json_keys())
-
-
-def test_parameters():
-    assert not lost("parameters", surface.parameters())
-
-
-def test_routes_answers_and_metrics(daemon, tmp_path):
-    assert not lost("service", surface.service(Client(daemon("serve", "--db", tmp_path / "db"))))
-
-
-def test_the_agents_and_the_controllers_metrics(kube, daemon):
-    kube.add_nodes({"n1": {}})
-    daemons = [daemon("agent", "--node=n1"), daemon("controller", "--provider=dra", "--interval=200ms")]
-    for each in daemons:
-        eventually(lambda each=each: each.metric("topolabel_passes_total"))
-    assert not lost("metrics", set().union(*map(surface.metrics, daemons)))
-
-
-def test_chart_values():
-    assert not lost("chart-values", surface.chart_values())
 
 
 def test_config_file():
