@@ -2,6 +2,7 @@
 
 import json
 import reprlib
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -14,6 +15,8 @@ from topolabel.server.json_reader import JsonReader
 from topolabel.server.observations import Observation
 
 _EXCERPT = 2000  # characters
+_SLOW_TO_DECODE = 16 * 1024**2  # bytes
+_BREATH = 0.05  # seconds
 
 
 class _ParsedRequest(Request):
@@ -38,6 +41,8 @@ class ObservationRoute(APIRoute):
 def _observation(data: bytes) -> dict[str, Any]:
     try:
         reader = JsonReader(data.decode(json.detect_encoding(data), "surrogatepass"))
+        if len(data) > _SLOW_TO_DECODE:
+            time.sleep(_BREATH)  # decoding and unquoting each hold the interpreter, so health checks go in between
         members = ((key, reader.value()) for key in reader.keys())  # noqa: SIM118
         known = {key: value for key, value in members if key in Observation.model_fields}
         reader.end()
