@@ -9,10 +9,11 @@ from importlib import import_module
 import click
 import pytest
 
-from tests.support import ROOT, run, save
+from tests.support import ROOT, run, save, sources
 from topolabel.base.settings import Settings
 from topolabel.cli import reference
 from topolabel.collectors.registry import collectors
+from topolabel.demo.cluster import Cluster
 from topolabel.model import label_keys as node_labels
 from topolabel.operations import config
 from topolabel.operations.burn_in.settings import BurnInSettings
@@ -127,6 +128,14 @@ def test_help_imports_nothing_heavy_and_the_shell_completes():
     words = {"_TOPOLABEL_COMPLETE": "bash_complete", "COMP_WORDS": "topolabel generate sl", "COMP_CWORD": "2"}
     completed = subprocess.run([sys.executable, "-m", "topolabel"], env=words, capture_output=True, text=True)
     assert completed.stdout.split() == ["plain,slurm", "plain,slinky"]
+
+
+def test_reading_plain_dumps_does_not_import_pydantic(tmp_path):
+    probe = "import sys; from topolabel.cli import cli; cli(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    command = [sys.executable, "-c", probe, "show", *sources(tmp_path, Cluster(2))]
+    words = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "r001-c[01-18]" in words
+    assert "pydantic" not in words
 
 
 def test_no_page_holds_an_unresolved_merge():

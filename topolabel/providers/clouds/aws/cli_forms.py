@@ -18,7 +18,6 @@ from topolabel.base import table
 from topolabel.base.document import Document
 from topolabel.base.errors import InputError
 from topolabel.model.readings import Reading
-from topolabel.providers.clouds.aws import replies
 from topolabel.providers.saved_file import SavedFile
 
 _ID = re.compile(
@@ -61,6 +60,8 @@ def resembles(file: SavedFile) -> bool:
 
 
 def read_saved(file: SavedFile) -> list[Reading]:
+    from topolabel.providers.clouds.aws import replies  # most text files pass by here, and pydantic is slow to import
+
     document = file.document
     records = list(_from_text(document) if file.values is None else _from_values(file.values))
     _check_that_it_is_a_tree(records, document.name)
