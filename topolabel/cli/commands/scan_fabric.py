@@ -1,6 +1,6 @@
 import click
 
-from topolabel.cli.options.common import DurationType
+from topolabel.cli.options.common import DurationType, daemon_options
 
 
 @click.command("scan-fabric")
@@ -21,18 +21,7 @@ from topolabel.cli.options.common import DurationType
 @click.option("--interval", type=DurationType(), default="10m", show_default=True, help="The time between two scans.")
 @click.option("--timeout", type=DurationType(), default="5m", show_default=True, help="How long one scan may take.")
 @click.option("--once", is_flag=True, help="Scan and publish once, then exit.")
-@click.option(
-    "--listen",
-    metavar="HOST:PORT",
-    help="Serve /metrics, /healthz and /readyz on this address. Default: no port is opened.",
-)
-@click.option(
-    "--log-format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    show_default=True,
-    help="Write the log as plain lines, or as one JSON object a line.",
-)
+@daemon_options(listen=None)
 def command(
     namespace: str | None,
     config_map: str,

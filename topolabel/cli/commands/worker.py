@@ -5,7 +5,7 @@ import click
 
 from topolabel.base.errors import InputError
 from topolabel.base.logs import log
-from topolabel.cli.options.common import DurationType
+from topolabel.cli.options.common import DurationType, daemon_options
 from topolabel.daemon import runtime
 from topolabel.daemon.worker import Worker
 from topolabel.operations.config import load
@@ -52,18 +52,7 @@ _DATABASE_IN_THE_HISTORY = "topolabel.db"
     is_flag=True,
     help="Judge the jobs that are due, then exit. The exit code is 3 if any could not be finished.",
 )
-@click.option(
-    "--listen",
-    metavar="HOST:PORT",
-    help="Serve /metrics, /healthz and /readyz on this address. Default: no port is opened.",
-)
-@click.option(
-    "--log-format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    show_default=True,
-    help="Write the log as plain lines, or as one JSON object a line.",
-)
+@daemon_options(listen=None)
 def command(
     config_files: tuple[str, ...],
     history: str | None,

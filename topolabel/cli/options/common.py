@@ -37,14 +37,15 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return add
 
 
-def daemon_options(listen: str) -> Callable[[Command], Command]:
+def daemon_options(listen: str | None) -> Callable[[Command], Command]:
+    no_port = "" if listen else " Default: no port is opened."
     return together(
         click.option(
             "--listen",
             metavar="HOST:PORT",
             default=listen,
             show_default=True,
-            help="Serve /metrics, /healthz and /readyz on this address.",
+            help=f"Serve /metrics, /healthz and /readyz on this address.{no_port}",
         ),
         click.option(
             "--log-format",
